@@ -1,0 +1,1 @@
+"""Ogive against its fastest peers. Run `python -m benchmarks`."""

@@ -1,0 +1,27 @@
+"""The little that lets one piece of code compute on NumPy arrays and on PyTorch tensors."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+"""A NumPy array, a SciPy sparse array or a tensor: they share no static type."""
+
+
+def is_tensor(values: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(values, torch.Tensor)
+
+
+def namespace(values: Array) -> Any:
+    """The array API module that computes on `values`, on their own device."""
+    if not is_tensor(values):
+        return np
+    import array_api_compat.torch
+
+    return array_api_compat.torch
+
+
+def to_numpy(values: Array) -> np.ndarray:
+    return values.detach().cpu().numpy() if is_tensor(values) else np.asarray(values)

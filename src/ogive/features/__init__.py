@@ -1,0 +1,1 @@
+"""Examples to a matrix, with state that is plain data."""

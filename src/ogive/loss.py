@@ -1,0 +1,81 @@
+"""The sigmoid and the softmax, with their cross-entropy loss, residual and curvature.
+
+Scores have a row per example and a column per output: one for two classes, else one per class.
+The residual, probability minus target, is the loss's derivative with respect to the scores, and
+the curvature is its second derivative. Every function keeps its input's precision and device.
+"""
+
+from ogive.arrays import Array, namespace
+
+
+def _exp(exponents: Array) -> Array:
+    """exp, held inside the range where it neither overflows nor turns subnormal, which is slow."""
+    xp = namespace(exponents)
+    limit = 600.0 if exponents.dtype == xp.float64 else 60.0
+    clipped = exponents.clip(-limit, limit)
+    return xp.exp(clipped, out=clipped)
+
+
+def sigmoid(scores: Array) -> Array:
+    """1 / (1 + e^-z): the probability that has log-odds z."""
+    return 1 / (1 + _exp(-scores))
+
+
+def softmax(scores: Array) -> Array:
+    """e^z / sum(e^z) along each row."""
+    xp = namespace(scores)
+    odds = _exp(scores - xp.max(scores, axis=1, keepdims=True))
+    odds /= xp.sum(odds, axis=1, keepdims=True)
+    return odds
+
+
+def probabilities(scores: Array) -> Array:
+    """A column per class, also when two classes share one column of scores."""
+    if scores.shape[1] > 1:
+        return softmax(scores)
+    return sigmoid(namespace(scores).concat([-scores, scores], axis=1))
+
+
+def log_probabilities(scores: Array) -> Array:
+    """The logarithm of `probabilities`, finite even where they round to zero."""
+    xp = namespace(scores)
+    if scores.shape[1] == 1:
+        scores = xp.concat([xp.zeros_like(scores), scores], axis=1)
+    shifted = scores - xp.max(scores, axis=1, keepdims=True)
+    return shifted - xp.log(xp.sum(_exp(shifted), axis=1, keepdims=True))
+
+
+def sigmoid_loss(scores: Array, targets: Array) -> tuple[Array, Array]:
+    """The loss -y log(p) - (1 - y) log(1 - p), and the residual p - y, of every score.
+
+    `targets` holds 0 or 1 in the shape and precision of `scores`. Working with the odds of the
+    wrong answer keeps the digits of a tiny loss, which 1 - p would round away.
+    """
+    xp = namespace(scores)
+    sign = 1 - 2 * targets
+    wrong_log_odds = sign * scores
+    wrong_odds = _exp(wrong_log_odds)
+    loss = xp.maximum(xp.log1p(wrong_odds), wrong_log_odds)
+    return loss, sign * wrong_odds / (1 + wrong_odds)
+
+
+def softmax_loss(scores: Array, labels: Array) -> tuple[Array, Array]:
+    """The loss -log(p[label]) of every row, and the residual p - onehot(label) of every score."""
+    xp = namespace(scores)
+    right = xp.arange(scores.shape[0], device=scores.device), labels
+    shifted = scores - xp.max(scores, axis=1, keepdims=True)
+    odds = _exp(shifted)
+    right_odds = odds[right]
+    odds[right] = 0
+    wrong_odds = xp.sum(odds, axis=1)
+    # When the right class leads, its odds are exactly 1, and a tiny loss keeps its digits.
+    loss = xp.log1p(wrong_odds + (right_odds - 1)) - shifted[right]
+    odds[right] = -wrong_odds
+    odds /= (wrong_odds + right_odds)[:, None]
+    return loss, odds
+
+
+def curvature(residual: Array) -> Array:
+    """p (1 - p) for every score: the residual is p or p - 1, and both give the same product."""
+    size = abs(residual)
+    return size * (1 - size)
