@@ -1,0 +1,48 @@
+"""Writing a file so that a failure leaves what was there before."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ogive.errors import InputError
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """A temporary path to write to, which takes the place of `path` once it is whole."""
+    destination = Path(path).resolve()
+    if Path(path).exists() and not Path(path).is_file():
+        yield Path(path)  # a pipe or a device, which must not be replaced
+        return
+    try:
+        with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".ogive-") as folder:
+            temporary = Path(folder, destination.name)
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            if destination.exists():
+                temporary.chmod(destination.stat().st_mode)
+            temporary.replace(destination)
+    except OSError as error:
+        if error.filename and ".ogive-" not in str(error.filename):
+            raise
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+
+
+def check_writable(path: Path | None, inputs: Iterable[Path | None]) -> None:
+    """Refuse an output that would fail or destroy an input, before any long work is done."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    for source in filter(None, inputs):
+        if path.resolve() == source.resolve() or (
+            path.exists() and source.exists() and path.samefile(source)
+        ):
+            raise InputError(f"Writing {path} would destroy another file of this run. Rename it.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only, or its folder is.")

@@ -1,0 +1,46 @@
+"""Holding examples out, so that every class is shared fairly and copies stay together."""
+
+import numpy as np
+
+N_FOLDS = 5
+
+Folds = list[tuple[np.ndarray, np.ndarray]]
+
+
+def deal(labels: np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndarray:
+    """Deal each class's examples in turn to the folds, a group of copies counting as one.
+
+    A class with a single group gets fold -1, never held out, since no model could learn it.
+    """
+    if groups is not None:
+        _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+        fold = deal(labels[first_rows], None, seed)[group_of_row]
+        # Copies under two labels can still gather a whole class in one fold.
+        classes, _ = np.unique(np.stack([labels, fold]), axis=1)
+        is_alone = np.bincount(classes)[labels] == 1
+        return np.where(np.isin(group_of_row, group_of_row[is_alone]), -1, fold)
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    fold = np.empty(len(labels), np.int8)
+    fold[by_class] = np.arange(len(labels)) % N_FOLDS
+    fold[np.bincount(labels)[labels] == 1] = -1
+    return fold
+
+
+def make_folds(labels: np.ndarray, groups: np.ndarray | None, seed: int) -> Folds:
+    """The training rows and the held-out rows of each fold that has any."""
+    fold = deal(labels, groups, seed)
+    return [
+        (np.flatnonzero(fold != number), np.flatnonzero(fold == number))
+        for number in np.unique(fold[fold >= 0])
+    ]
+
+
+def sample_rows(labels: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """About `size` random rows, in order, among them some of every class."""
+    if len(labels) <= size:
+        return np.arange(len(labels))
+    fewest = 10 * N_FOLDS
+    chance = np.maximum(size / len(labels), fewest / np.maximum(np.bincount(labels), 1))
+    draws = np.random.default_rng(seed).random(len(labels), dtype=np.float32)
+    return np.flatnonzero(draws < chance.astype(np.float32)[labels])
