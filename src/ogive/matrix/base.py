@@ -1,0 +1,132 @@
+"""What a solver may ask of X.
+
+A matrix is cut into *parts*, which threads or Dask workers take on, and a part into *blocks*,
+which fit in a processor's cache. Numbers that belong to rows, such as labels and scores, stay
+with their part: only sums travel.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.matrix.threads import stream_threads
+
+Rows: TypeAlias = slice | np.ndarray
+"""A range of rows, or their indices in rising order."""
+
+PerPart: TypeAlias = Sequence[Any]
+"""One piece for each part of a matrix, kept where that part is."""
+
+Sums: TypeAlias = tuple[Any, ...]
+"""Numbers, arrays or lists, which add up across parts."""
+
+# A row's loss costs about as much as reading this many values.
+_ROW_COST = 30
+
+
+def add(first: Sums, second: Sums) -> Sums:
+    return tuple(a + b for a, b in zip(first, second, strict=True))
+
+
+def ranges(length: int, longest: int) -> list[slice]:
+    """Cut `length` into the fewest equal ranges that are no longer than `longest`."""
+    count = max(1, -(-length // longest))
+    return [slice(a, b) for a, b in pairwise(length * i // count for i in range(count + 1))]
+
+
+class Matrix(ABC):
+    """Rows of numbers, on this machine or on many."""
+
+    shape: tuple[int, int]
+    dtype: type[np.floating]
+    """The precision that loses nothing of the stored values: float32 or float64."""
+    n_values: int
+    is_sparse = False
+
+    @abstractmethod
+    def split(self, values: Array | None) -> PerPart:
+        """Cut an array with an entry per row into a piece per part. None gives None for each."""
+
+    @abstractmethod
+    def sweep(
+        self, function: Callable[..., tuple[Any, Sums]], *arguments: PerPart
+    ) -> tuple[PerPart, Sums]:
+        """Call `function(part, *pieces)` on every part. It returns a piece to keep, and sums."""
+
+
+class LocalMatrix(Matrix):
+    """A matrix whose rows this process can read."""
+
+    block_bytes = 4_000_000
+
+    @abstractmethod
+    def rows(self, index: Rows, dtype: Any = None) -> Array:
+        """Some rows, dense or CSR. They may be a view of the user's data: never write to them."""
+
+    def place(self, values: Array, dtype: Any = None) -> Array:
+        """`values` on the device that holds the rows."""
+        return np.asarray(values, dtype)
+
+    @cached_property
+    def block_rows(self) -> int:
+        row_bytes = np.dtype(self.dtype).itemsize * self.n_values / max(self.shape[0], 1)
+        # Each block yields a sum per column, so it needs enough rows to be worth one.
+        fewest = 128 * self.shape[0] * self.shape[1] // max(self.n_values, 1)
+        fewest = fewest // 16 if self.is_sparse else fewest
+        return max(int(self.block_bytes / (row_bytes + 4 * _ROW_COST)), fewest, 1)
+
+    def _score_rows(self, n_outputs: int) -> int:
+        # The loss makes about eight temporary float64 arrays the size of the scores.
+        return max(self.block_bytes // (64 * n_outputs), 512)
+
+    def blocks(self, n_outputs: int = 1) -> list[slice]:
+        """Ranges of rows that fit in cache, beside `n_outputs` scores for each."""
+        return ranges(self.shape[0], min(self.block_rows, self._score_rows(n_outputs)))
+
+    def score_blocks(self, n_outputs: int) -> list[slice]:
+        """The longer ranges for work that reads only the scores."""
+        return ranges(self.shape[0], self._score_rows(n_outputs))
+
+    def chosen_blocks(self, index: np.ndarray | None) -> Iterator[tuple[Rows, slice]]:
+        """The rows in `index` (None for all) by blocks, each with its range within `index`."""
+        for span in ranges(self.shape[0] if index is None else len(index), self.block_rows):
+            yield span if index is None else index[span], span
+
+    @cached_property
+    def part_ranges(self) -> list[slice]:
+        """The parts depend on the shape alone, so every number of threads gives the same sums."""
+        n_rows, n_columns = self.shape
+        work = self.n_values + _ROW_COST * n_rows
+        count = 2 ** sum(work > size for size in (4e5, 1e7, 4e7, 1.6e8, 6.4e8))
+        while count > 2 and self.n_values < 32 * count * n_columns:
+            count //= 2
+        return ranges(n_rows, max(-(-n_rows // count), 1))
+
+    @cached_property
+    def _parts(self) -> list["LocalMatrix"]:
+        return [self.window(rows) for rows in self.part_ranges]
+
+    @abstractmethod
+    def window(self, rows: slice) -> "LocalMatrix":
+        """A range of rows as a matrix of its own, without a copy."""
+
+    def split(self, values: Array | None) -> PerPart:
+        return [None if values is None else values[rows] for rows in self.part_ranges]
+
+    def sweep(
+        self, function: Callable[..., tuple[Any, Sums]], *arguments: PerPart
+    ) -> tuple[PerPart, Sums]:
+        if len(self.part_ranges) == 1:
+            piece, sums = function(self, *[pieces[0] for pieces in arguments])
+            return [piece], sums
+        kept, totals = [], ()
+        tasks = zip(self._parts, *arguments, strict=True)
+        for piece, sums in stream_threads(lambda task: function(*task), tasks):
+            kept.append(piece)
+            totals = add(totals, sums) if totals else sums
+        return kept, totals

@@ -1,0 +1,61 @@
+"""Dense storages: NumPy arrays, in memory or mapped from a file, and PyTorch tensors."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array, namespace
+from ogive.matrix.base import LocalMatrix, Rows
+
+
+class DenseMatrix(LocalMatrix):
+    """An array of any order and type. Rows are converted a block at a time, never as a whole."""
+
+    def __init__(self, values: np.ndarray, scale: float = 1.0) -> None:
+        self.values, self.scale = values, scale
+        self.shape = values.shape[0], values.shape[1]
+        self.n_values = values.size
+        self.dtype = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+
+    def rows(self, index: Rows, dtype: Any = None) -> np.ndarray:
+        block, dtype = self.values[index], dtype or self.dtype
+        if self.scale != 1:
+            return np.multiply(block, self.scale, dtype=dtype)
+        if block.itemsize not in block.strides or min(block.strides) < 0:
+            return np.ascontiguousarray(block, dtype)  # BLAS cannot step over gaps.
+        return block.astype(dtype, copy=False)
+
+    def window(self, rows: slice) -> "DenseMatrix":
+        return DenseMatrix(self.values[rows], self.scale)
+
+
+class TensorMatrix(LocalMatrix):
+    """A tensor. Its device runs each operation in parallel, so it is one part, in large blocks."""
+
+    def __init__(self, values: Array, scale: float = 1.0) -> None:
+        self.values, self.scale = values, scale
+        self.shape = values.shape[0], values.shape[1]
+        self.n_values = values.numel()
+        exact_in_single = values.element_size() <= (4 if values.is_floating_point() else 2)
+        self.dtype = np.float32 if exact_in_single else np.float64
+        self.block_bytes = 2**24 if values.device.type == "cpu" else 2**31
+
+    def place(self, values: Array, dtype: Any = None) -> Array:
+        xp = namespace(self.values)
+        if isinstance(values, np.ndarray):
+            values = np.require(values, requirements="CW")  # What a tensor can share.
+        dtype = dtype and getattr(xp, np.dtype(dtype).name)
+        return xp.asarray(values, dtype=dtype, device=self.values.device)
+
+    def rows(self, index: Rows, dtype: Any = None) -> Array:
+        block = self.values[index if isinstance(index, slice) else self.place(index)]
+        block = self.place(block, dtype or self.dtype)
+        return block if self.scale == 1 else block * self.scale
+
+    @cached_property
+    def part_ranges(self) -> list[slice]:
+        return [slice(0, self.shape[0])]
+
+    def window(self, rows: slice) -> "TensorMatrix":
+        return TensorMatrix(self.values[rows], self.scale)

@@ -1,0 +1,105 @@
+"""Products of a matrix, and the few operations on blocks that differ between dense and sparse."""
+
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array, namespace, to_numpy
+from ogive.matrix.base import LocalMatrix, Matrix
+from ogive.matrix.compiled import kernel
+
+
+def is_sparse(block: Array) -> bool:
+    return hasattr(block, "tocsr")
+
+
+def stack_rows(blocks: list[Array]) -> Array:
+    if len(blocks) == 1:
+        return blocks[0]
+    if is_sparse(blocks[0]):
+        from scipy.sparse import vstack
+
+        return vstack(blocks, format="csr")
+    return namespace(blocks[0]).concat(blocks)
+
+
+def few_rows(part: LocalMatrix, count: int) -> Array:
+    """Up to `count` rows, spread evenly."""
+    n_rows = part.shape[0]
+    count = min(count, n_rows)
+    return part.rows(np.arange(count) * n_rows // max(count, 1), np.float64)
+
+
+def read(part: LocalMatrix, index: Any, dtype: Any, shift: np.ndarray | None) -> Array:
+    """Rows less `shift`, subtracted before they are rounded to `dtype`.
+
+    Sparse rows stay sparse as long as only their full columns are shifted.
+    """
+    if shift is None:
+        return part.rows(index, dtype)
+    if part.is_sparse:
+        from scipy.sparse import csr_array
+
+        block = part.rows(index)
+        return block - csr_array(np.ones((block.shape[0], 1))) @ csr_array(shift[None])
+    precision = np.promote_types(dtype, part.dtype)
+    return part.place(part.rows(index, precision) - part.place(shift, precision), dtype)
+
+
+def multiply(matrix: LocalMatrix, weights: np.ndarray, dtype: Any = None) -> Array:
+    """X @ weights, on X's device and without a converted copy of X."""
+    dtype = dtype or matrix.dtype
+    factor = matrix.place(weights, dtype)
+
+    def multiply_part(part: LocalMatrix) -> tuple[None, tuple[list[Array]]]:
+        return None, ([part.rows(rows, dtype) @ factor for rows in part.blocks()],)
+
+    return stack_rows(matrix.sweep(multiply_part)[1][0])
+
+
+@kernel
+def _add_sparse_gram(
+    values: np.ndarray, columns: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: Array
+) -> None:
+    """Add each row's weighted outer product to one triangle of `out`."""
+    for row in range(len(weights)):
+        first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        for a in range(first, last):
+            weighted, line = weights[row] * values[a], out[np.uint64(columns[a])]
+            for b in range(a, last):
+                line[np.uint64(columns[b])] += weighted * values[b]
+
+
+def part_gram(
+    part: LocalMatrix,
+    index: np.ndarray | None,
+    weights: Array,
+    centre: np.ndarray | None,
+    dtype: Any = np.float64,
+) -> np.ndarray:
+    """The weighted Gram matrix of [X - centre, 1], over the rows in `index` (None for all)."""
+    size = part.shape[1] + 1
+    result = np.zeros((size, size), dtype)
+    products, sums = result[:-1, :-1], result[-1, :-1]
+    for rows, span in part.chosen_blocks(index):
+        block = read(part, rows, dtype, centre)
+        if part.is_sparse:
+            _add_sparse_gram(block.data, block.indices, block.indptr, weights[span], result)
+            sums += weights[span] @ block
+            continue
+        root = part.place(weights[span] ** 0.5, dtype)
+        block = block * root[:, None]
+        products += to_numpy(block.T @ block)
+        sums += to_numpy(root @ block)
+    if part.is_sparse:
+        products += products.T - np.diag(products.diagonal())
+    result[:-1, -1] = sums
+    result[-1, -1] = float(weights.sum())
+    return result
+
+
+def gram(matrix: Matrix, weights: np.ndarray, centre: np.ndarray | None) -> np.ndarray:
+    """The weighted Gram matrix of [X - centre, 1], in float64."""
+    return matrix.sweep(
+        lambda part, piece: (None, (part_gram(part, None, piece, centre),)), matrix.split(weights)
+    )[1][0]
