@@ -1,0 +1,1 @@
+"""Plain results to plots and an HTML page."""
