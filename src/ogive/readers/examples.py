@@ -27,6 +27,14 @@ class Labels:
         return cls(names, np.array([code_of[text] for text in texts], dtype=np.int32))
 
 
+def join_labels(parts: list[Labels]) -> Labels:
+    """The labels of consecutive blocks, each of which numbered its classes by itself."""
+    names = sort_classes({name for part in parts for name in part.names})
+    code_of = {name: code for code, name in enumerate(names)}
+    recoded = [np.array([code_of[name] for name in p.names], np.int32)[p.codes] for p in parts]
+    return Labels(names, np.concatenate(recoded))
+
+
 def sort_classes(names: Iterable[str]) -> list[str]:
     """Numbers in order of size, so that 2 comes before 10; other names alphabetically."""
     alphabetical = sorted(names, key=lambda name: (name.casefold(), name))

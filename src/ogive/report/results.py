@@ -81,3 +81,4 @@ class Results(TableFindings):
     C: NotRequired[float | None]  # None for no penalty, since JSON has no infinity
     cross_validation: NotRequired[PenaltyCurve]
     loss_curve: NotRequired[list[float]]
+    copies: NotRequired[dict[str, list[list[str]]]]  # "under_two_labels" and "in_test": sources

@@ -38,11 +38,20 @@ def check_writable(path: Path | None, inputs: Iterable[Path | None]) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write.")
     for source in filter(None, inputs):
-        if path.resolve() == source.resolve() or (
-            path.exists() and source.exists() and path.samefile(source)
-        ):
+        if _destroys(path, source):
             raise InputError(f"Writing {path} would destroy another file of this run. Rename it.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
+    is_locked = path.exists() and not os.access(path, os.W_OK)
+    is_stream = path.exists() and not path.is_file()
+    if is_locked or not (is_stream or os.access(path.parent, os.W_OK)):
         raise InputError(f"Cannot write {path}: it is read-only, or its folder is.")
+
+
+def _destroys(path: Path, source: Path) -> bool:
+    if not (path.exists() and source.exists()):
+        return path.resolve() == source.resolve()
+    if source.is_dir():  # whose pictures and Parquet files are input, unlike our earlier output
+        is_inside = path.resolve().is_relative_to(source.resolve())
+        return is_inside and path.suffix not in {".csv", ".tsv", ".html", ".ogive"}
+    return path.samefile(source)

@@ -1,7 +1,25 @@
 """The choices that a user can make about reading and training."""
 
+import math
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ogive.errors import InputError
+from ogive.workflow.kinds import KINDS
+
+_FEATURES = {
+    "pictures": ("auto", "pixels", "pretrained"),
+    "tables": ("auto", "linear", "curved", "polynomial"),
+    "libsvm": ("auto", "linear"),
+}
+_ONLY_FOR = {
+    "pictures": ("size", "backbone"),
+    "tables": ("target", "sheet", "encoding", "drop", "categorical", "degree", "scheduler"),
+}
+_SOLVERS = ("auto", "gd", "sgd", "adam")
+_DESCENT = ("activation", "learning_rate", "epochs", "batch_size")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +50,67 @@ class Options:
     seed: int = 0
     scheduler: str | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("drop", "categorical", "hidden"):
+            value = getattr(self, name) or ()
+            object.__setattr__(self, name, (value,) if isinstance(value, str | int) else (*value,))
+
     @property
     def is_convex(self) -> bool:
         """Whether the model is logistic regression, fitted to its optimum."""
         return not self.hidden and self.solver == "auto"
+
+    @property
+    def activations(self) -> str | list[str]:
+        """One name for all hidden layers, or one for each."""
+        names = [name.strip().lower() for name in (self.activation or "relu").split(",")]
+        return names if len(names) > 1 else names[0]
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        return {
+            field.name: value
+            for field in fields(self)
+            if (value := getattr(self, field.name)) != field.default
+        }
+
+    def as_arguments(self) -> list[str]:
+        """The options as they would be typed after `ogive train`."""
+        words = []
+        for name, value in self.given().items():
+            if name == "hidden":
+                value = ",".join(map(str, value))
+            for item in value if isinstance(value, tuple) else [value]:
+                words += [_flag(name), shlex.quote(str(item))]
+        return words
+
+    def check(self, kind: str) -> None:
+        """Refuse values that make no sense, and options that would be ignored."""
+        given = self.given()
+        for other, names in _ONLY_FOR.items():
+            for name in given.keys() & names if other != kind else ():
+                raise InputError(f"{_flag(name)} is for {KINDS[other]}, not for {KINDS[kind]}.")
+        if self.features not in _FEATURES[kind]:
+            choices = ", ".join(_FEATURES[kind])
+            raise InputError(f"For {KINDS[kind]}, --features is one of: {choices}.")
+        if self.degree is not None and self.features not in ("auto", "polynomial"):
+            raise InputError("--degree goes with --features polynomial.")
+        if self.solver not in _SOLVERS:
+            raise InputError(f"--solver is one of: {', '.join(_SOLVERS)}.")
+        for name in given.keys() & {"size", "degree", "C", "learning_rate", "epochs", "batch_size"}:
+            if not given[name] > 0 or (given[name] == math.inf and name != "C"):
+                raise InputError(f"{_flag(name)} must be a number above 0, not {given[name]}.")
+        if any(width < 1 for width in self.hidden):
+            raise InputError("Every layer in --hidden needs at least one unit.")
+        if not 0 <= self.l1_ratio <= 1:
+            raise InputError(f"--l1-ratio must be from 0 to 1, not {self.l1_ratio}.")
+        if self.seed < 0:
+            raise InputError("--seed cannot be negative.")
+        for name in given.keys() & (_DESCENT if self.is_convex else {"l1_ratio", "scheduler"}):
+            model = "plain logistic regression" if self.is_convex else "--hidden or --solver"
+            advice = " Add --hidden or --solver." if self.is_convex else ""
+            raise InputError(f"{_flag(name)} does not go with {model}.{advice}")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

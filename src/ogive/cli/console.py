@@ -1,0 +1,77 @@
+"""The terminal: results on standard output, notices and progress on standard error."""
+
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from ogive.progress import Progress, silent
+
+# Control characters, and those that reorder text, would let a name in the data rewrite the screen.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PATIENCE_SECONDS = 0.5
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def notify(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
+    """Print aligned columns: the first `left` as text, and the rest as numbers."""
+    from rich.cells import cell_len
+
+    lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = [
+            cell + gap if place < left else gap + cell
+            for place, (cell, gap) in enumerate(zip(line, gaps, strict=True))
+        ]
+        if text := "  ".join(cells).rstrip():
+            print(f"  {text}")
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """A bar for the current stage. It appears only in a terminal, and only on long work."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TextColumn("{task.fields[count]}"),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    started = time.monotonic()
+
+    def report(stage: str, done: int, total: int | None) -> None:
+        if not bar.tasks or bar.tasks[0].description != stage:
+            for task in bar.task_ids:
+                bar.remove_task(task)
+            bar.add_task(stage, total=total, count="")
+        count = f"{done:,} of {total:,}" if total else f"{done:,}" if done else ""
+        bar.update(bar.task_ids[0], completed=done, total=total, count=count)
+        if time.monotonic() - started > _PATIENCE_SECONDS:
+            bar.start()
+
+    try:
+        yield report
+    finally:
+        bar.stop()

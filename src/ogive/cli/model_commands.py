@@ -1,0 +1,121 @@
+"""The commands that use a saved model: `ogive predict`, `evaluate` and `export`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ogive.cli.console import notify, showing_progress
+from ogive.cli.shared_options import AsJson, Encoding, ModelPath, Report, Sheet, Threshold
+
+
+def predict(
+    model_path: ModelPath,
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="Pictures, folders, tables or LIBSVM files.")
+    ],
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="A .csv, .tsv or .parquet file to write."),
+    ] = None,
+    threshold: Threshold = None,
+    top: Annotated[
+        int | None, Option(metavar="N", help="Only the N likeliest rows, ranked.")
+    ] = None,
+    rank_by: Annotated[
+        str | None, Option(metavar="CLASS", help="The class that --top looks for.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to carry along. Repeat for more.")
+    ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add each table row's three strongest reasons.")
+    ] = False,
+    sort_into: Annotated[
+        Path | None, Option(metavar="DIR", help="Copy the pictures into a folder per class.")
+    ] = None,
+    min_confidence: Annotated[
+        float | None, Option(metavar="P", help="Pictures less certain than this are unsure.")
+    ] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Give every picture or row its class and probabilities."""
+    from ogive.workflow.atomic import check_writable
+    from ogive.workflow.model_file import load
+    from ogive.workflow.options import Options
+    from ogive.workflow.output import write_table
+    from ogive.workflow.prediction import Request, prediction_blocks
+
+    check_writable(output, [model_path, *inputs])
+    model = load(model_path)
+    request = Request(
+        threshold=threshold,
+        keep=keep or (),
+        top=top,
+        rank_by=rank_by,
+        explain=explain,
+        min_confidence=min_confidence,
+        sort_into=sort_into,
+        reading=Options(sheet=sheet, encoding=encoding),
+    )
+    with showing_progress() as progress:
+        blocks = prediction_blocks(model, inputs, request, progress)
+        if output is not None or not sys.stdout.isatty():
+            write_table(blocks, output)
+            return
+        blocks = iter(list(blocks))  # the bar must be gone before rows reach the same screen
+    write_table(blocks, None)
+
+
+def evaluate(
+    model_path: ModelPath,
+    data: Annotated[Path, Argument(metavar="DATA", help="Labelled examples, as for training.")],
+    as_json: AsJson = False,
+    report: Report = None,
+    threshold: Threshold = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Say how good a model is on labelled examples."""
+    from ogive.cli.results import show_evaluation, show_json, show_notices, write_report
+    from ogive.workflow import evaluation
+    from ogive.workflow.atomic import check_writable
+    from ogive.workflow.model_file import load
+    from ogive.workflow.options import Options
+
+    check_writable(report, [model_path, data])
+    model = load(model_path)
+    options = Options(sheet=sheet, encoding=encoding)
+    with showing_progress() as progress:
+        tested = evaluation.evaluate(model, data, options, threshold, progress)
+    words = [shlex.join(["ogive", "evaluate", str(model_path), str(data)]), *options.as_arguments()]
+    if threshold is not None:
+        words += ["--threshold", str(threshold)]
+    results = tested.results(model, command=" ".join(words))
+    if report is not None:
+        write_report(report, model, results, tested)
+    show_notices(results)
+    if as_json:
+        context = {"classes": model.classes, "skipped": results["skipped"]}
+        show_json({**tested.metrics, **context, "notices": results["notices"]})
+    else:
+        show_evaluation(results)
+
+
+def export(
+    model_path: ModelPath,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="MODEL.onnx", help="The file to write.")
+    ],
+) -> None:
+    """Write a pixel model as ONNX."""
+    from ogive.workflow.atomic import check_writable
+    from ogive.workflow.export import export_model
+    from ogive.workflow.model_file import load
+
+    check_writable(output, [model_path])
+    export_model(load(model_path), output)
+    notify(f"Saved {output}.")

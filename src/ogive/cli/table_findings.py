@@ -1,0 +1,72 @@
+"""What a run found out about a table's columns, as text for the terminal."""
+
+import shlex
+
+import numpy as np
+
+from ogive.cli.console import say, show_table
+from ogive.report.results import Effect, TableFindings
+
+_MOST_COLUMNS = 60
+_MOST_EFFECTS = 8
+
+
+def show_columns(findings: TableFindings) -> None:
+    columns = findings.get("columns", [])
+    if not columns:
+        return
+    rows = (
+        [column["name"], column["read_as"], column["note"]] for column in columns[:_MOST_COLUMNS]
+    )
+    show_table(["column", "read as", ""], rows, left=3)
+    if len(columns) > _MOST_COLUMNS:
+        say(f"  and {len(columns) - _MOST_COLUMNS:,} more, which --json lists")
+    say()
+
+
+def show_effects(findings: TableFindings) -> None:
+    effects = [effect for effect in findings.get("effects", [])[:_MOST_EFFECTS] if effect["values"]]
+    if not effects:
+        return
+    say("\nThe columns that matter most, by the spread of their contribution to the log-odds:")
+    show_table(
+        ["column", "from", "to", "class", "spread", "adjusted odds", "observed rate"],
+        map(_effect_row, effects),
+        left=4,
+    )
+    for effect in effects:
+        if effect["opposite"]:
+            say(
+                f"{effect['column']}: the adjusted effect, with the other columns held equal, "
+                "points the opposite way to the observed rates."
+            )
+
+
+def show_dominant(findings: TableFindings) -> None:
+    if dominant := findings.get("dominant"):
+        column = dominant["column"]
+        say(
+            f"Much of this rests on {column}: cross-validated {dominant['metric']} is "
+            f"{dominant['score_with']:.3f} with it and {dominant['score_without']:.3f} without.\n"
+            f"Is it known beforehand? If not, train again with --drop {shlex.quote(column)}"
+        )
+
+
+def _effect_row(effect: Effect) -> list[str]:
+    """Compares a curve's two ends, or the categories with the lowest and highest odds."""
+    values, log_odds, rates = effect["values"], effect["log_odds"], effect["observed_rates"]
+    first, last = 0, len(values) - 1
+    if isinstance(values[0], str):
+        first, last = int(np.argmin(log_odds)), int(np.argmax(log_odds))
+    ends = [
+        value if isinstance(value, str) else f"{value:.4g}"
+        for value in (values[first], values[last])
+    ]
+    return [
+        effect["column"],
+        *(end if len(end) <= 24 else f"{end[:23]}…" for end in ends),
+        effect["of_class"],
+        f"{effect['spread']:.2f}",
+        f"×{np.exp(min(log_odds[last] - log_odds[first], 700)):.3g}",
+        f"{rates[first]:.0%} to {rates[last]:.0%}",
+    ]

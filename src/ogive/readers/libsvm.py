@@ -1,0 +1,93 @@
+"""LIBSVM files: a line per example, with its label and then `index:value` pairs."""
+
+import bz2
+import gzip
+import lzma
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from ogive.errors import InputError
+from ogive.readers.examples import Examples, Labels
+
+INDEX_LIMIT = 2**31 - 1
+_BLOCK_CHARACTERS = 2**23
+_OPENERS: dict[str, Callable[..., IO[str]]] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
+_DAMAGE = (EOFError, UnicodeError, gzip.BadGzipFile, lzma.LZMAError)
+_LINE = re.compile(r"\s*[\w.+,-]*(\s+(qid|\d+):[\d.eE+-]+)+\s*(#.*)?")
+
+
+def is_libsvm(path: Path) -> bool:
+    """Whether most of the first lines that hold more than a label have the format's shape."""
+    try:
+        with _open(path) as file:
+            lines = file.read(2**16).splitlines()
+    except _DAMAGE:
+        return False
+    lines = [line for line in lines if len(line.partition("#")[0].split()) > 1][:20]
+    return sum(bool(_LINE.fullmatch(line.strip())) for line in lines) > len(lines) / 2
+
+
+def read_libsvm(path: Path, *, labelled: bool) -> Iterator[Examples]:
+    """Blocks of examples. Column j holds index j, and every block has room for any index."""
+    first_line = 1
+    try:
+        with _open(path) as file:
+            while lines := file.readlines(_BLOCK_CHARACTERS):
+                yield _parse(lines, first_line, path, labelled)
+                first_line += len(lines)
+    except _DAMAGE as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+
+
+def _open(path: Path) -> IO[str]:
+    opener = _OPENERS.get(path.suffix.lower(), open)
+    return opener(path, "rt", encoding="utf-8-sig", errors="replace")
+
+
+def _parse(lines: list[str], first_line: int, path: Path, labelled: bool) -> Examples:
+    from scipy import sparse  # not at the top: `is_libsvm` runs before every small prediction
+
+    def refuse_any(faults: pl.DataFrame, problem: str) -> None:
+        if len(faults):
+            line, text = faults.select("line", "text").row(0)
+            raise InputError(f"{path}, line {line}: {text[:40].strip()!r} {problem}.")
+
+    text = pl.col("text")
+    rows = (
+        pl.DataFrame({"text": lines})
+        .with_row_index("line", first_line)
+        .with_columns(text.str.replace_all(r"#.*|qid:\d+", ""))
+        .filter(text.str.contains(r"\S"))
+        .with_row_index("row")
+        .with_columns(label=text.str.extract(r"^\s*([^\s:]+)(\s|$)"))
+    )
+    pairs = (
+        rows.lazy()
+        .select("row", "line", text.str.replace(r"^\s*[^\s:]+(\s|$)", "").str.extract_all(r"\S+"))
+        .explode("text")
+        .drop_nulls()
+        .with_columns(pair=text.str.splitn(":", 2))
+        .with_columns(
+            index=pl.col("pair").struct[0].cast(pl.Int64, strict=False),
+            value=pl.col("pair").struct[1].cast(pl.Float64, strict=False),
+        )
+        .collect()
+    )
+    is_sound = pl.col("index").is_between(0, INDEX_LIMIT - 1) & pl.col("value").is_finite()
+    refuse_any(pairs.filter(~is_sound.fill_null(False)), "is not an index:value pair of numbers")
+    places = pairs["row"].to_numpy().astype(np.int32), pairs["index"].to_numpy().astype(np.int32)
+    values = sparse.csr_array((pairs["value"].to_numpy(), places), shape=(len(rows), INDEX_LIMIT))
+    if values.nnz < len(pairs):
+        refuse_any(pairs.filter(pl.struct("row", "index").is_duplicated()), "repeats an index")
+    if not labelled:
+        return Examples(values)
+    refuse_any(rows.filter(pl.col("label").is_null()), "has no label")
+    refuse_any(rows.filter(pl.col("label").str.contains(",")), "has several labels, not one")
+    # "+1", "1" and "1.0" are one class.
+    names = rows["label"].str.replace(r"^\+?(-?\d+)(\.0*)?$", "$1")
+    return Examples(values, Labels.from_text(names))

@@ -1,0 +1,94 @@
+"""Matching labels to classes by name, however they were typed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ogive.errors import InputError
+from ogive.readers.examples import Labels
+
+CLASS_LIMIT = 5000
+
+
+def check_count(n_classes: int) -> None:
+    if n_classes > CLASS_LIMIT:
+        raise InputError(f"The data has over {CLASS_LIMIT:,} classes, which is the limit.")
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _loosened(name: str) -> str:
+    """What is left of a label without closing punctuation, quotes or a number's spelling."""
+    bare = _folded(name).strip("\"'").rstrip(".,;:!")
+    try:
+        return repr(float(bare.replace(",", ".")))
+    except ValueError:
+        return re.sub(r"[\s_]+|(?<=\w)-(?=\w)", " ", bare)
+
+
+def merge_spellings(labels: Labels) -> Labels:
+    """Make one class, under its commonest spelling, of names that differ in case or space."""
+    counts = np.bincount(labels.codes, minlength=len(labels.names))
+    spellings = defaultdict(list)
+    for code in np.flatnonzero(counts):
+        spellings[_folded(labels.names[code])].append(code)
+    names, recode = [], np.zeros(len(labels.names), np.int32)
+    for new_code, codes in enumerate(spellings.values()):
+        names.append(labels.names[max(codes, key=counts.__getitem__)].strip())
+        recode[codes] = new_code
+    return Labels(names, recode[labels.codes])
+
+
+def position_of(name: str, classes: list[str], option: str) -> int:
+    position = _find(name, classes)
+    if position is None:
+        raise InputError(f"{option} {name!r} is none of the classes: {listed(classes)}.")
+    return position
+
+
+def put_last(labels: Labels, name: str) -> Labels:
+    """Make the class `name` the last, which of two is the positive one."""
+    chosen = position_of(name, labels.names, "--positive")
+    order = [code for code in range(len(labels.names)) if code != chosen] + [chosen]
+    recode = np.argsort(order).astype(np.int32)
+    return Labels([labels.names[code] for code in order], recode[labels.codes])
+
+
+def match(labels: Labels, classes: list[str], source: str) -> tuple[np.ndarray, list[str]]:
+    """Each label's position in `classes`, with a notice for each name that was not exact."""
+    code_of = {_folded(name): code for code, name in enumerate(classes)}
+    recode, notices, unknown = np.zeros(len(labels.names), np.int32), [], []
+    for old_code in np.flatnonzero(np.bincount(labels.codes)):
+        name = labels.names[old_code]
+        code = code_of.get(_folded(name))
+        if code is None and (code := _find(name, classes)) is not None:
+            notices.append(f"Took the label {name!r} in {source} for the class {classes[code]!r}.")
+        if code is None:
+            unknown.append(name)
+        else:
+            recode[old_code] = code
+    if unknown:
+        raise InputError(
+            f"{source} has labels that the model never saw: {listed(unknown)}. "
+            f"Its classes are {listed(classes)}."
+        )
+    return recode[labels.codes], notices
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + rest
+
+
+def _find(name: str, classes: list[str]) -> int | None:
+    """The one class that `name` can mean."""
+    simplifications: list[Callable[[str], str]] = [_folded, _loosened]
+    for simplify in simplifications:
+        found = [code for code, other in enumerate(classes) if simplify(other) == simplify(name)]
+        if len(found) == 1:
+            return found[0]
+    return None

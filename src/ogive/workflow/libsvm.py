@@ -1,0 +1,41 @@
+"""Joins the LIBSVM reader to its features."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ogive.errors import InputError
+from ogive.features.indexed import IndexedFeatures
+from ogive.progress import Progress
+from ogive.readers.examples import Examples, join_labels
+from ogive.readers.libsvm import read_libsvm
+from ogive.workflow.options import Options
+
+
+def read_training(data: Path, options: Options, progress: Progress) -> Examples:
+    blocks = list(read_libsvm(data, labelled=True))
+    labels = join_labels([block.labels for block in blocks if block.labels])
+    if sum("." in name for name in labels.names) > 20:
+        raise InputError(f"The labels in {data} are measurements, not classes.")
+    return Examples(sparse.vstack([block.values for block in blocks], format="csr"), labels)
+
+
+def fit_features(values: sparse.csr_array, options: Options) -> IndexedFeatures:
+    if not values.nnz:
+        raise InputError("The training examples have no index:value pairs to learn from.")
+    return IndexedFeatures.fit(values)
+
+
+def restore_features(
+    name: str, settings: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> IndexedFeatures:
+    return IndexedFeatures.from_state(settings, arrays)
+
+
+def read_for(
+    features: IndexedFeatures, data: Path, options: Options, progress: Progress, *, labelled: bool
+) -> Iterator[Examples]:
+    return read_libsvm(data, labelled=labelled)
