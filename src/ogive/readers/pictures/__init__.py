@@ -1,0 +1,1 @@
+"""Pictures in folders, in HDF5 or .npz archives and in memory, to square arrays of bytes."""

@@ -1,0 +1,54 @@
+"""Arrays of pictures as people keep them: grey or colour, channels first or last, any numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from ogive.errors import InputError
+
+_CHANNELS = (1, 3, 4)
+_SCAN_ROWS = 1024
+
+
+class PictureArray:
+    """Slices of an array, in memory or on disk, as bytes with the channels last."""
+
+    def __init__(self, array: Any, name: str) -> None:
+        shape = array.shape
+        self._channels_first = len(shape) == 4 and shape[3] not in _CHANNELS
+        is_shaped = len(shape) in (3, 4) and (not self._channels_first or shape[1] in _CHANNELS)
+        if not is_shaped or 0 in shape or array.dtype.kind not in "buif":
+            raise InputError(
+                f"{name} holds {array.dtype} in the shape {shape}, but pictures are numbers in "
+                "the shape (n, height, width, 3) or (n, height, width)."
+            )
+        self._array = array
+        self._white = 255 if array.dtype == np.uint8 else _white(array, name)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        pictures = np.asarray(self._array[rows])
+        if self._channels_first:
+            pictures = np.moveaxis(pictures, 1, 3)
+        if pictures.shape[3:] == (1,):
+            pictures = pictures[..., 0]
+        if pictures.dtype != np.uint8:
+            pictures = (pictures * np.float32(255 / self._white)).round().astype(np.uint8)
+        return pictures
+
+
+def _white(array: Any, name: str) -> int:
+    """The number that stands for white, judged from the whole array and never per picture."""
+    blocks = (array[start : start + _SCAN_ROWS] for start in range(0, len(array), _SCAN_ROWS))
+    extremes = np.array([(block.min(), block.max()) for block in blocks], float)
+    low, high = extremes.min(), extremes.max()
+    whites = (1, 255) if array.dtype.kind in "bf" else (255, 65535)
+    # Resizing leaves floats a rounding error outside their range.
+    if not (low >= -1e-3 and high <= whites[1] + 1e-3):
+        raise InputError(
+            f"The pixels of {name} run from {low:g} to {high:g}. They must lie between 0 and 255, "
+            "or between 0 and 1: give the pictures as they were before any normalising."
+        )
+    return whites[0] if high <= whites[0] + 1e-3 else whites[1]

@@ -1,0 +1,95 @@
+"""Pictures that have been found, and reading them in batches."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from ogive.matrix.threads import map_threads
+from ogive.readers.examples import Examples, Labels, Skipped
+from ogive.readers.pictures.copies import Fingerprint
+from ogive.readers.pictures.decoding import (
+    Picture,
+    UnreadablePicture,
+    open_picture,
+    own_size_limit,
+)
+
+Item: TypeAlias = Path | np.ndarray | Image.Image
+
+
+@dataclass(frozen=True)
+class Collection:
+    """Pictures not yet decoded. A slice of `items` is a sequence of `Item`s."""
+
+    items: Any
+    sources: list[str] | None = None
+    labels: Labels | None = None
+    skipped: list[Skipped] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+def read_batches(pictures: Collection, size: int, batch_size: int) -> Iterator[Examples]:
+    """Bytes of shape (n, size, size, 3). The next batch is decoded while the caller uses one.
+
+    An unreadable picture keeps a row of zeros, whether or not it has a label.
+    """
+    with ThreadPoolExecutor(1) as reader:
+        ahead = reader.submit(_read_batch, pictures, slice(0, batch_size), size)
+        for start in range(batch_size, len(pictures), batch_size):
+            batch = ahead.result()
+            ahead = reader.submit(_read_batch, pictures, slice(start, start + batch_size), size)
+            yield batch
+        yield ahead.result()
+
+
+def thumbnail(item: Item, longer_side: int) -> Image.Image:
+    """A small picture for people to look at, in its own proportions."""
+    with own_size_limit(), _open(item, longer_side) as picture:
+        factor = longer_side / max(picture.full_size)
+        width, height = (max(1, round(side * factor)) for side in picture.full_size)
+        return picture.in_srgb(picture.shrunk(width, height))
+
+
+def _read_batch(pictures: Collection, rows: slice, size: int) -> Examples:
+    items, labels = pictures.items[rows], pictures.labels
+    pixels = np.zeros((len(items), size, size, 3), np.uint8)
+    fingerprints = np.empty(len(items), object)
+    unreadable = {}
+
+    def read(row: int) -> None:
+        item = items[row]
+        try:
+            with _open(item, size) as picture:
+                small = picture.shrunk(size, size)
+                pixels[row] = picture.in_srgb(small)
+                if labels:
+                    path = item if isinstance(item, Path) else None
+                    fingerprints[row] = Fingerprint.of(picture, small, path)
+        except UnreadablePicture as error:
+            unreadable[row] = str(error)
+
+    with own_size_limit():
+        map_threads(read, range(len(items)))
+    return Examples(
+        pixels,
+        labels and Labels(labels.names, labels.codes[rows]),
+        pictures.sources and pictures.sources[rows],
+        fingerprints if labels else None,
+        unreadable=dict(sorted(unreadable.items())),
+    )
+
+
+def _open(item: Item, at_least: int) -> AbstractContextManager[Picture]:
+    if isinstance(item, Path):
+        return open_picture(item, at_least)
+    image = item if isinstance(item, Image.Image) else Image.fromarray(item)
+    return nullcontext(Picture.from_image(image))

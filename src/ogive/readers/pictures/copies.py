@@ -1,0 +1,91 @@
+"""Finding copies: pictures whose decoded pixels are equal, whatever their formats.
+
+A digest of the pixels would settle it, but JPEGs are decoded at a reduced size, for speed. So
+each picture also gets a rough sketch, and only the JPEGs that could have a copy are decoded in
+full.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ogive.matrix.threads import map_threads
+from ogive.readers.pictures.decoding import Picture, open_picture, own_size_limit
+
+_SKETCH_SIDE = 4
+# How far a level of the sketch can move when a JPEG is reduced. Photos move by 2 or 3, and
+# saturated noise, which the decoder clips at full size only, by up to about 20.
+_SKETCH_TOLERANCE = 32
+_STRIP_ROWS = 512
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    digest: bytes
+    sides: tuple[int, int]  # at full size, the shorter first
+    sketch: bytes
+    reduced_from: Path | None  # where the digest is only that of a reduced JPEG
+
+    @classmethod
+    def of(cls, picture: Picture, small: Image.Image, path: Path | None) -> "Fingerprint":
+        sketch = small.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX).convert("RGB")
+        sides = min(picture.full_size), max(picture.full_size)
+        return cls(
+            _digest(picture), sides, sketch.tobytes(), path if picture.reduction > 1 else None
+        )
+
+
+def copy_ids(fingerprints: Sequence[Fingerprint] | np.ndarray) -> np.ndarray:
+    """For each picture, the position of the first one that has the same pixels."""
+    digests = [fingerprint.digest for fingerprint in fingerprints]
+    suspects = _suspects(fingerprints)
+    with own_size_limit():
+        full_digests = map_threads(_full_digest, list(suspects.values()))
+    for position, digest in zip(suspects, full_digests, strict=True):
+        digests[position] = digest
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(digest, i) for i, digest in enumerate(digests)], np.int64)
+
+
+def _suspects(fingerprints: Sequence[Fingerprint] | np.ndarray) -> dict[int, Path]:
+    """The reduced JPEGs that reduce just as another does, or look like a picture read in full."""
+    count = Counter(fingerprint.digest for fingerprint in fingerprints)
+    whole = [fingerprint for fingerprint in fingerprints if not fingerprint.reduced_from]
+    whole_sides = {fingerprint.sides for fingerprint in whole}
+    reduced = {i: each for i, each in enumerate(fingerprints) if each.reduced_from}
+    positions = {i for i, each in reduced.items() if count[each.digest] > 1}
+    if same_size := [i for i, each in reduced.items() if each.sides in whole_sides]:
+        from scipy.spatial import KDTree
+
+        distances, _ = KDTree([_point(each) for each in whole]).query(
+            [_point(reduced[i]) for i in same_size],
+            p=np.inf,
+            distance_upper_bound=_SKETCH_TOLERANCE,
+        )
+        positions.update(np.compress(np.isfinite(distances), same_size).tolist())
+    return {i: reduced[i].reduced_from for i in positions}
+
+
+def _point(fingerprint: Fingerprint) -> list[int]:
+    """Coordinates in which only pictures of one size can be near each other."""
+    return [*(side * 2 * _SKETCH_TOLERANCE for side in fingerprint.sides), *fingerprint.sketch]
+
+
+def _full_digest(path: Path) -> bytes:
+    with open_picture(path) as picture:
+        return _digest(picture)
+
+
+def _digest(picture: Picture) -> bytes:
+    image = picture.upright(picture.image)
+    digest = hashlib.sha256(f"{image.size} / {picture.reduction}".encode())
+    # In strips, so that a huge picture is not held twice more.
+    for top in range(0, image.height, _STRIP_ROWS):
+        strip = image.crop((0, top, image.width, min(top + _STRIP_ROWS, image.height)))
+        digest.update((strip if strip.mode == "RGB" else strip.convert("RGB")).tobytes())
+    return digest.digest()

@@ -1,0 +1,171 @@
+"""Joins the picture readers to pixel and pretrained features."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.features.backbone import DEFAULT_BACKBONE, Backbone
+from ogive.features.familiarity import Familiarity
+from ogive.features.pixels import PixelFeatures
+from ogive.features.pretrained import PretrainedFeatures, cached_embedder
+from ogive.progress import Progress
+from ogive.readers.examples import Examples, Labels, Skipped
+from ogive.readers.pictures.collection import Collection, read_batches, thumbnail
+from ogive.readers.pictures.copies import copy_ids
+from ogive.readers.pictures.finding import find_pictures, find_split
+from ogive.workflow.options import Options
+
+if TYPE_CHECKING:
+    from ogive.workflow.model import Model
+
+__all__ = ["copy_ids", "find_split"]
+
+PictureFeatures = PixelFeatures | PretrainedFeatures
+
+DEFAULT_SIZE = 64
+THUMBNAIL_SIDE = 192
+# A batch holds about this many pixels: 512 pictures of 64 x 64, or 41 for a backbone.
+_BATCH_PIXELS = 2**21
+_MOST_PER_BATCH = 512
+
+
+def settle(options: Options) -> tuple[Options, list[str]]:
+    """Choose between pixels and pretrained features, where the user has not."""
+    if options.features != "auto":
+        return options, []
+    if options.backbone is not None:
+        return replace(options, features="pretrained"), []
+    if options.size is not None or options.solver == "gd":
+        return replace(options, features="pixels"), []
+    if find_spec("torch") and find_spec("transformers"):
+        return replace(options, features="pretrained"), []
+    return replace(options, features="pixels"), [
+        "These features are raw pixels. Pretrained ones are far more accurate on photos: "
+        'in Ogive\'s folder, run pip install ".[pretrained]".'
+    ]
+
+
+def read_training(data: Any, options: Options, progress: Progress) -> Examples:
+    pictures = find_pictures(data, labelled=True)
+    assert pictures.labels is not None
+    seen_by = _backbone(options) if options.features == "pretrained" else _pixels(options)
+    # Filled in place, since joining the blocks would hold all pixels twice.
+    values, n_read, blocks = None, 0, []
+    for block in _read(pictures, seen_by, progress):
+        if values is None:
+            values = np.empty((len(pictures), *block.values.shape[1:]), block.values.dtype)
+        values[n_read : n_read + len(block)] = block.values
+        n_read += len(block)
+        blocks.append(replace(block, values=None))
+    assert values is not None
+    return Examples(
+        values[:n_read],
+        Labels(pictures.labels.names, np.concatenate([block.labels.codes for block in blocks])),
+        [source for block in blocks for source in block.sources],
+        np.concatenate([block.fingerprints for block in blocks]),
+        [skipped for block in blocks for skipped in block.skipped],
+        notices=pictures.notices,
+    )
+
+
+def read_for(
+    features: PictureFeatures, data: Any, options: Options, progress: Progress, *, labelled: bool
+) -> Iterator[Examples]:
+    seen_by = features.backbone if isinstance(features, PretrainedFeatures) else features
+    return _read(find_pictures(data, labelled=labelled), seen_by, progress)
+
+
+def fit_features(values: np.ndarray, options: Options) -> PictureFeatures:
+    if options.features == "pretrained":
+        return PretrainedFeatures(_backbone(options), Familiarity.fit(values))
+    return _pixels(options)
+
+
+def restore_features(
+    name: str, settings: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> PictureFeatures:
+    if name == "pretrained":
+        return PretrainedFeatures.from_state(settings, arrays)
+    return PixelFeatures.from_state(settings, arrays)
+
+
+def describe_features(features: PictureFeatures) -> str:
+    if isinstance(features, PretrainedFeatures):
+        return f"pretrained features from {features.backbone.name}"
+    return f"{features.size} x {features.size} pixels"
+
+
+def unfamiliar(features: PictureFeatures, values: np.ndarray) -> np.ndarray:
+    """Distances between raw pixels say little about what pictures show, so they flag nothing."""
+    if isinstance(features, PretrainedFeatures):
+        return features.familiarity.is_unfamiliar(values)
+    return np.zeros(len(values), bool)
+
+
+def gallery(model: "Model", data: Path, sources: list[str]) -> list[bytes]:
+    """A small JPEG of each of these pictures of `data`."""
+    pictures = find_pictures(data, labelled=True)
+    row_of = {source: row for row, source in enumerate(pictures.sources or [])}
+    files = []
+    for row in (row_of[source] for source in sources):
+        file = io.BytesIO()
+        thumbnail(pictures.items[row : row + 1][0], THUMBNAIL_SIDE).save(file, "JPEG")
+        files.append(file.getvalue())
+    return files
+
+
+def weight_pictures(model: "Model") -> np.ndarray | None:
+    """Logistic regression's weights on pixels, shaped (outputs, size, size, 3)."""
+    if not isinstance(model.features, PixelFeatures) or len(model.layers) > 1:
+        return None
+    size = model.features.size
+    return model.layers[0].weights.T.reshape(-1, size, size, 3)
+
+
+def _pixels(options: Options) -> PixelFeatures:
+    return PixelFeatures(options.size or DEFAULT_SIZE)
+
+
+def _backbone(options: Options) -> Backbone:
+    return Backbone.find(str(options.backbone or DEFAULT_BACKBONE))
+
+
+def _read(
+    pictures: Collection, seen_by: PixelFeatures | Backbone, progress: Progress
+) -> Iterator[Examples]:
+    """Blocks of pixels or of embeddings. The first carries what was noticed in finding them."""
+    embed = cached_embedder(seen_by) if isinstance(seen_by, Backbone) else None
+    stage = "Embedding pictures" if embed else "Reading pictures"
+    batch_size = min(max(_BATCH_PIXELS // seen_by.size**2, 16), _MOST_PER_BATCH)
+    n_done = 0
+    progress(stage, n_done, len(pictures))
+    for block in read_batches(pictures, seen_by.size, batch_size):
+        if embed:
+            block = replace(block, values=embed(block.values))
+        if n_done == 0:
+            block = replace(block, skipped=pictures.skipped, notices=pictures.notices)
+        n_done += len(block)
+        progress(stage, n_done, len(pictures))
+        yield _without_unreadable(block)
+
+
+def _without_unreadable(block: Examples) -> Examples:
+    """A labelled picture that cannot be read is skipped. An unlabelled one keeps its row."""
+    if block.labels is None or not block.unreadable:
+        return block
+    assert block.sources is not None and block.fingerprints is not None
+    rows = [row for row in range(len(block)) if row not in block.unreadable]
+    skipped = [Skipped(block.sources[row], reason) for row, reason in block.unreadable.items()]
+    return Examples(
+        block.values[rows],
+        Labels(block.labels.names, block.labels.codes[rows]),
+        [block.sources[row] for row in rows],
+        block.fingerprints[rows],
+        block.skipped + skipped,
+        notices=block.notices,
+    )
