@@ -83,6 +83,7 @@ def evaluate(
     from ogive.cli.results import show_evaluation, show_json, show_notices, write_report
     from ogive.workflow import evaluation
     from ogive.workflow.atomic import check_writable
+    from ogive.workflow.kinds import input_for
     from ogive.workflow.model_file import load
     from ogive.workflow.options import Options
 
@@ -90,7 +91,9 @@ def evaluate(
     model = load(model_path)
     options = Options(sheet=sheet, encoding=encoding)
     with showing_progress() as progress:
-        tested = evaluation.evaluate(model, data, options, threshold, progress)
+        tested = evaluation.evaluate(
+            model, input_for(model.kind, data), options, threshold, progress
+        )
     words = [shlex.join(["ogive", "evaluate", str(model_path), str(data)]), *options.as_arguments()]
     if threshold is not None:
         words += ["--threshold", str(threshold)]

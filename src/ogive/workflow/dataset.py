@@ -1,7 +1,6 @@
 """Labelled examples as training sees them, whether or not they fit in memory."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,11 +31,13 @@ class Dataset:
         labels: Of every example.
         examples: Those in memory, which for a subclass are a random few.
         rows: Which examples those are.
+        groups: Equal for copies, which stay on one side of every split.
     """
 
     labels: Labels
     examples: Examples
     rows: np.ndarray
+    groups: np.ndarray | None = field(default=None, kw_only=True)
 
     def values(self, is_used: np.ndarray) -> Any:
         """The values in memory of the examples marked in `is_used`."""
@@ -44,7 +45,7 @@ class Dataset:
 
     def sample(self, is_used: np.ndarray, seed: int) -> Sample:
         """A bounded number of the examples marked in `is_used`, dealt into folds."""
-        codes, copies = self.labels.codes[self.rows], self.examples.fingerprints
+        codes, copies = self.labels.codes[self.rows], self.groups
         chosen = np.flatnonzero(is_used[self.rows])
         chosen = chosen[sample_rows(codes[chosen], SAMPLE_SIZE, seed)]
         folds = make_folds(codes[chosen], None if copies is None else copies[chosen], seed)
@@ -60,37 +61,3 @@ class Dataset:
     def _take(self, chosen: np.ndarray) -> Any:
         values = self.examples.values
         return values if len(chosen) == len(self.examples) else values[chosen]
-
-
-def copies_under_two_labels(examples: Examples) -> list[list[str]]:
-    """The sources of each set of copies that disagree about their class."""
-    if examples.fingerprints is None or examples.sources is None or examples.labels is None:
-        return []
-    codes = examples.labels.codes
-    return [
-        [examples.sources[row] for row in rows]
-        for rows in _rows_by_fingerprint(examples.fingerprints).values()
-        if len(rows) > 1 and len(set(codes[rows])) > 1
-    ]
-
-
-def copies_shared(
-    examples: Examples, fingerprints: np.ndarray | None, sources: list[str] | None
-) -> list[list[str]]:
-    """Each of `sources` that is also among `examples`, after a copy there."""
-    if examples.fingerprints is None or examples.sources is None:
-        return []
-    assert fingerprints is not None and sources is not None
-    rows_of = _rows_by_fingerprint(examples.fingerprints)
-    return [
-        [examples.sources[rows_of[fingerprint][0]], source]
-        for fingerprint, source in zip(fingerprints.tolist(), sources, strict=True)
-        if fingerprint in rows_of
-    ]
-
-
-def _rows_by_fingerprint(fingerprints: np.ndarray) -> dict[Any, list[int]]:
-    rows_of = defaultdict(list)
-    for row, fingerprint in enumerate(fingerprints.tolist()):
-        rows_of[fingerprint].append(row)
-    return rows_of

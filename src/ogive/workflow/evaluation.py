@@ -11,7 +11,7 @@ from ogive.progress import Progress, silent
 from ogive.readers.examples import Skipped, join_labels
 from ogive.report.results import Metrics, Results
 from ogive.workflow.classes import match
-from ogive.workflow.kinds import as_input, name_of
+from ogive.workflow.kinds import name_of
 from ogive.workflow.metrics import check_threshold, measure
 from ogive.workflow.options import Options
 from ogive.workflow.scoring import scored_blocks
@@ -59,7 +59,6 @@ def evaluate(
     threshold: float | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    data = as_input(data)
     check_threshold(threshold, model.classes)
     labels, scores, fingerprints = [], [], []
     sources: list[str] = []

@@ -65,11 +65,14 @@ def recognise(data: Any) -> str | None:
     return _KIND_OF_SUFFIX.get(data.suffix.lower()) or ("libsvm" if is_libsvm(data) else None)
 
 
-def check_kind(data: Any, kind: str) -> None:
+def input_for(kind: str, data: Any) -> Any:
+    """`as_input`, refusing what a model for this kind of data cannot read."""
+    data = as_input(data)
     found = recognise(data)
     if found not in (kind, None):
         raise InputError(
             f"The model is for {KINDS[kind]}, but {name_of(data)} holds {KINDS[str(found)]}."
         )
-    if found is None and not isinstance(data, Path):
+    if found is None and kind != "pictures" and not isinstance(data, Path):
         raise InputError(f"The model is for {KINDS[kind]}, and cannot read {name_of(data)}.")
+    return data

@@ -13,6 +13,7 @@ from ogive.network import Layer
 from ogive.report.results import Metrics, Results
 from ogive.workflow.atomic import replacing
 from ogive.workflow.evaluation import Evaluation, evaluate
+from ogive.workflow.kinds import input_for
 from ogive.workflow.options import Options
 from ogive.workflow.prediction import Request, prediction_blocks
 from ogive.workflow.scoring import score_matrix
@@ -66,7 +67,7 @@ class Model:
 
     def evaluate(self, data: Any, *, threshold: float | None = None) -> Metrics:
         """The figures that `ogive evaluate --json` prints, for one set of labelled examples."""
-        return evaluate(self, data, Options(), threshold).metrics
+        return evaluate(self, input_for(self.kind, data), Options(), threshold).metrics
 
     def scores(self, values: Any) -> np.ndarray:
         """The last layer's output before the sigmoid or softmax, for `Examples.values`."""

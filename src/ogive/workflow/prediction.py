@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from ogive.errors import InputError
 from ogive.progress import Progress, silent
 from ogive.readers.examples import Examples
 from ogive.workflow.classes import position_of
-from ogive.workflow.kinds import KINDS, as_input, module_for, name_of
+from ogive.workflow.kinds import KINDS, input_for, module_for, name_of
 from ogive.workflow.metrics import check_threshold, decide
 from ogive.workflow.options import Options
 from ogive.workflow.scoring import scored_blocks
@@ -61,7 +62,10 @@ def prediction_blocks(
 ) -> Iterator[pl.DataFrame]:
     """The table in blocks that share their columns, so that it never has to fit in memory."""
     request.check(model)
-    blocks = _blocks(model, [as_input(data) for data in inputs], request, progress)
+    inputs = [input_for(model.kind, data) for data in inputs]
+    if model.kind == "pictures" and len(inputs) > 1:
+        inputs = _gather_single_pictures(inputs)
+    blocks = _blocks(model, inputs, request, progress)
     if request.top is not None:
         blocks = iter([_top(blocks, request.top, _ranking(model.classes, request.rank_by))])
     if model.kind != "pictures":
@@ -72,6 +76,19 @@ def prediction_blocks(
     if n_unreadable := table["prediction"].null_count():
         logger.warning(f"{n_unreadable:,} of {len(table):,} pictures could not be read.")
     return iter([table if table["note"].count() else table.drop("note")])
+
+
+def _gather_single_pictures(inputs: list[Any]) -> list[Any]:
+    """Make one list of each run of single pictures, so that they are read in full batches."""
+    from ogive.readers.pictures.archives import is_archive
+
+    def is_single(data: Any) -> bool:
+        return not (isinstance(data, Path) and (data.is_dir() or is_archive(data)))
+
+    gathered: list[Any] = []
+    for are_single, run in groupby(inputs, is_single):
+        gathered += [list(run)] if are_single else run
+    return gathered
 
 
 def _blocks(
@@ -159,6 +176,8 @@ def _top(blocks: Iterable[pl.DataFrame], n: int, ranking: pl.Expr) -> pl.DataFra
 def _sort_pictures(table: pl.DataFrame, folder: Path) -> None:
     from ogive.workflow.sorting import sort_into
 
+    if table["source"].dtype != pl.String:
+        raise InputError("--sort-into copies files, and these pictures are an array.")
     readable = table.drop_nulls("prediction")
     names = readable.select(pl.when(pl.col("note").is_null()).then("prediction")).to_series()
     sort_into(folder, readable["source"].to_list(), names.to_list())

@@ -11,7 +11,7 @@ from ogive.matrix import as_matrix
 from ogive.network import Layer, output_scores
 from ogive.progress import Progress
 from ogive.readers.examples import Examples
-from ogive.workflow.kinds import check_kind, module_for, name_of
+from ogive.workflow.kinds import module_for, name_of
 from ogive.workflow.options import Options
 
 if TYPE_CHECKING:
@@ -36,7 +36,6 @@ def scored_blocks(
     labelled: bool,
 ) -> Iterator[tuple[Examples, np.ndarray]]:
     """Each block of `data` with its scores. What the user should know is added to `notices`."""
-    check_kind(data, model.kind)
     options.check(model.kind)
     kind = module_for(model.kind)
     unseen: Counter[str] = Counter()

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from ogive.errors import InputError
+from ogive.features.protocol import Features
 from ogive.progress import Progress, silent
 from ogive.report.results import PenaltyCurve, Results
 from ogive.workflow.classes import check_count, listed, merge_spellings, put_last
-from ogive.workflow.dataset import Dataset, copies_shared, copies_under_two_labels
+from ogive.workflow.dataset import Dataset
 from ogive.workflow.evaluation import Evaluation, evaluate
 from ogive.workflow.fitting import choose, fit_layers
-from ogive.workflow.kinds import as_input, check_kind, module_for, name_of, recognise
+from ogive.workflow.kinds import as_input, input_for, module_for, name_of, recognise
 from ogive.workflow.metrics import measure
 from ogive.workflow.model import Model
 from ogive.workflow.options import Options
@@ -36,11 +37,11 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
         options: Those of the command, such as `target="churn"` or `hidden=(20, 7)`.
     """
     chosen = Options(**options)
-    data, test = as_input(data), as_input(test)
+    data = as_input(data)
     kind = recognise(data) or "tables"
     chosen.check(kind)
     if test is not None:
-        check_kind(test, kind)
+        test = input_for(kind, test)
     command = _command(data, test, chosen)
     notices: list[str] = []
     if kind == "pictures":
@@ -69,7 +70,8 @@ def _read(
 
         return read_streamed(data, options, cleanup, progress)
     examples = module_for(kind).read_training(data, options, progress)
-    return Dataset(examples.labels, examples, np.arange(len(examples)))
+    groups = module_for(kind).copy_ids(examples.fingerprints) if kind == "pictures" else None
+    return Dataset(examples.labels, examples, np.arange(len(examples)), groups=groups)
 
 
 def _settle_classes(dataset: Dataset, data: Any, options: Options) -> list[str]:
@@ -95,7 +97,7 @@ def _train(
     everything = np.ones(len(labels), bool)
     is_training = everything
     if test is None:
-        is_training = deal(labels, dataset.examples.fingerprints, options.seed) != 0
+        is_training = deal(labels, dataset.groups, options.seed) != 0
 
     options, penalty = choose(
         kind,
@@ -128,14 +130,13 @@ def _train(
         command="",
         kind=kind_name,
         features=features.name,
-        model=_in_words(options),
+        model=_in_words(kind_name, features, options),
         classes=classes,
         train=training_metrics,
         test=None,
         held_out=held_out is not None,
         loss_curve=fit.loss_curve,
         skipped=[entry._asdict() for entry in dataset.examples.skipped],
-        copies={"under_two_labels": copies_under_two_labels(dataset.examples), "in_test": []},
         notices=fit.notices,
     )
     if options.C is not None:
@@ -147,12 +148,14 @@ def _train(
     model = Model(kind_name, features, fit.layers, classes, results, held_out)
     if test is not None:
         model.evaluation = tested = evaluate(model, test, options, progress=progress)
-        shared = copies_shared(dataset.examples, tested.fingerprints, tested.sources)
-        results["copies"]["in_test"] = shared
         results["skipped"] += [entry._asdict() for entry in tested.skipped]
         results["notices"] += tested.notices
     if model.evaluation is not None:
         results["test"] = model.evaluation.metrics
+    if kind_name == "pictures":
+        from ogive.workflow.copies import misleading_copies
+
+        results["copies"] = misleading_copies(dataset, model.evaluation)
     if kind_name == "tables":
         sample = dataset.sample(everything, options.seed)
         C = options.C or 1.0
@@ -179,12 +182,13 @@ def _held_out(dataset: Dataset, data: Any, scores: np.ndarray, rows: np.ndarray)
     )
 
 
-def _in_words(options: Options) -> str:
+def _in_words(kind: str, features: Features, options: Options) -> str:
     model = "logistic regression"
     if options.hidden:
         model = f"a network with hidden layers of {', '.join(map(str, options.hidden))} units"
-    features = "pixels" if options.features == "pixels" else f"{options.features} features"
-    return f"{model} on {features}"
+    if kind == "pictures":
+        return f"{model} on {module_for(kind).describe_features(features)}"
+    return f"{model} on {features.name} features"
 
 
 def _command(data: Any, test: Any, options: Options) -> str:

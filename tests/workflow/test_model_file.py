@@ -1,0 +1,47 @@
+import json
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import ogive
+
+
+@pytest.fixture
+def saved(tmp_path):
+    (tmp_path / "rows").write_text("a 1:1\nb 2:1\nc 3:1\n" * 6)
+    model = ogive.train(tmp_path / "rows", C=1)
+    model.save(tmp_path / "m.ogive")
+    return model, tmp_path / "m.ogive"
+
+
+def test_a_loaded_model_equals_the_saved_one(saved):
+    model, path = saved
+    loaded, rows = ogive.load(path), path.with_name("rows")
+    assert (loaded.classes, loaded.results) == (model.classes, model.results)
+    assert loaded.predict_proba(rows) == pytest.approx(model.predict_proba(rows), abs=1e-15)
+
+
+def test_a_newer_format_asks_for_a_newer_ogive(tmp_path):
+    metadata = {"ogive": json.dumps({"format_version": 2})}
+    safetensors.numpy.save_file({"x": np.zeros(1)}, tmp_path / "m.ogive", metadata)
+    with pytest.raises(ogive.InputError, match="version 2.*newer Ogive"):
+        ogive.load(tmp_path / "m.ogive")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda whole: b"",
+        lambda whole: whole[: len(whole) // 2],
+        lambda whole: whole[:-1],
+        lambda whole: whole[:-3] + bytes([whole[-3] ^ 1]) + whole[-2:],
+        lambda whole: whole.replace(rb"\"a\", \"b\"", rb"\"b\", \"a\""),
+        lambda whole: safetensors.numpy.save({"someone else's": np.zeros(1)}),
+    ],
+)
+def test_damage_is_noticed(saved, damage):
+    _, path = saved
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ogive.InputError, match=r"m\.ogive.*damaged"):
+        ogive.load(path)
