@@ -83,7 +83,7 @@ def test_a_full_disk_leaves_the_earlier_model(customers, model):
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=fill_disk)
     assert (result.returncode, result.stderr) == (1, "Error: model.ogive: File too large\n")
     assert model.read_bytes() == before
-    assert sorted(os.listdir()) == ["customers.csv", "model.ogive"]
+    assert sorted(map(str, Path().iterdir())) == ["customers.csv", "model.ogive"]
 
 
 def test_a_closed_pipe_ends_quietly(customers, model):
@@ -103,7 +103,7 @@ def test_an_interrupted_prediction_leaves_the_earlier_file(
     monkeypatch.setattr(pl.DataFrame, "write_csv", lambda *_, **__: signal.raise_signal(stop))
     assert "Stopped" in run("predict", model, customers, "-o", "out.csv", status=130).stderr
     assert Path("out.csv").read_text() == "earlier"
-    assert sorted(os.listdir()) == ["customers.csv", "model.ogive", "out.csv"]
+    assert sorted(map(str, Path().iterdir())) == ["customers.csv", "model.ogive", "out.csv"]
 
 
 @pytest.mark.parametrize(

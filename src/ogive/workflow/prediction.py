@@ -87,7 +87,8 @@ def _gather_single_pictures(inputs: list[Any]) -> list[Any]:
 
     gathered: list[Any] = []
     for are_single, run in groupby(inputs, is_single):
-        gathered += [list(run)] if are_single else run
+        members = list(run)
+        gathered += [members] if are_single else members
     return gathered
 
 
