@@ -1,0 +1,67 @@
+"""Dates as people write them: 2024-01-31, 31/01/2024 13:45, Jan 31, 2024."""
+
+from datetime import datetime
+
+import polars as pl
+
+DATETIME = pl.Datetime("us")
+
+# A zone is left aside, since the hour on the local clock is what tells of behaviour.
+_DAY_AND_CLOCK = (
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<day>.{6,20}?)"
+    r"(?:(?:T|,? +)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
+    r" ?(?<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:[+-]\d\d:?\d*)?)?$"
+)
+_SHAPES = {
+    r"\d{4} \d\d? \d\d?": "%Y %m %d",
+    r"(?:19|20)\d\d \d\d": "%Y %m",
+    r"\d\d? \d\d? \d{4}": "{order} %Y",
+    r"\d\d? \d\d? \d\d": "{order} %y",
+    r"\d\d? [a-z]{3} \d{4}": "%d %b %Y",
+    r"\d\d? [a-z]{3} \d\d": "%d %b %y",
+    r"[a-z]{3} \d\d? \d{4}": "%b %d %Y",
+    r"[a-z]{3} \d{4}": "%b %Y",
+}
+
+
+def parse_dates(cells: pl.Series, order: str = "dmy") -> pl.Series:
+    """Each cell's moment, or null where it is none. `order` is "dmy" or "mdy"."""
+    spellings = cells.unique().drop_nulls()
+    parts = spellings.str.strip_chars().str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
+    hour, half = pl.col("hour").cast(pl.Int64, strict=False), pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    minute, second = (pl.col(part).cast(pl.Float64, strict=False) for part in ("minute", "second"))
+    seconds = (3600 * hour + 60 * minute + second.fill_null(0)).fill_null(0)
+    clock = pl.duration(microseconds=(1e6 * seconds).round().cast(pl.Int64))
+    moments = parts.select(_parse_days(parts["day"], order) + clock).to_series()
+    return cells.replace_strict(spellings, moments, default=None, return_dtype=DATETIME)
+
+
+def from_serial(numbers: pl.Series) -> pl.Series:
+    """The dates that a spreadsheet holds as counts of days, from 1927 to 2119."""
+    days = pl.first()
+    moment = pl.lit(datetime(1899, 12, 30)) + pl.duration(
+        seconds=(days * 86400).round().cast(pl.Int64, strict=False)
+    )
+    is_plausible = days.is_between(10_000, 80_000)
+    return numbers.to_frame().select(pl.when(is_plausible).then(moment)).to_series()
+
+
+def _parse_days(days: pl.Series, order: str) -> pl.Series:
+    spellings = days.unique().drop_nulls()
+    words = (
+        spellings.str.to_lowercase()
+        .str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}")
+        .str.replace(r"([a-z]{3})[a-z]+", "${1}")
+        .str.replace_all(r"[-/., ]+", " ")
+    )
+    day = pl.first()
+    day_and_month = "%m %d" if order == "mdy" else "%d %m"
+    readings = [
+        pl.when(day.str.contains(f"^{shape}$"))
+        .then(day)
+        .str.to_date(pattern.format(order=day_and_month), strict=False)
+        for shape, pattern in _SHAPES.items()
+    ]
+    dates = words.to_frame().select(pl.coalesce(readings).cast(DATETIME)).to_series()
+    return days.replace_strict(spellings, dates, default=None, return_dtype=DATETIME)

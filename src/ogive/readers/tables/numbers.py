@@ -1,0 +1,63 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, (12), 12 kg."""
+
+import polars as pl
+
+MISSING_WORDS = [
+    *["", "-", "--", "---", "–", "—", ".", "..", "...", "?", "na", "n/a", "n.a.", "n.a", "<na>"],
+    *["nan", "nat", "nil", "none", "null", "\\n", "missing", "unknown", "#n/a"],
+]
+
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|INR"
+_WRITTEN = (
+    rf"^(?<open>[(+-]?) ?(?<before>{_CURRENCY})? ?(?<sign>[(-]?)"
+    r"(?<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][+-]?\d+)?)"
+    r" ?(?<after>[%°\p{Sc}\p{L}][\p{L}/]{0,9}[23.]?)?(?<close>[)-]?)$"
+)
+
+
+def is_missing_word(cells: pl.Series) -> pl.Series:
+    """Whether each cell says that it has no number or date."""
+    return cells.str.strip_chars().str.to_lowercase().is_in(MISSING_WORDS).fill_null(True)
+
+
+def parse_numbers(cells: pl.Series, mark: str = ".", unit: str = "") -> pl.Series:
+    """Each cell's number, or null where it is none under this decimal mark and unit."""
+    # Polars reads plain numbers at speed. Each later step sees only the cells that are left.
+    plain = cells.str.replace_many([".", ","], ["?", "."]) if mark == "," else cells
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count():
+        numbers = plain.str.strip_chars().cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count():
+        rows = (numbers.is_null() & cells.is_not_null()).arg_true()
+        numbers = numbers.scatter(rows, _parse_written(cells[rows], mark, unit))
+    return numbers
+
+
+def common_unit(cells: pl.Series) -> str:
+    """The unit that stands beside most numbers, if any does."""
+    units = _split(cells).filter(pl.col("digits").is_not_null())["unit"]
+    commonest = units.mode().min()
+    # A format may leave the unit off zeros, but a few "12A" among numbers are no unit.
+    return str(commonest) if commonest and (units == commonest).sum() > 0.6 * len(units) else ""
+
+
+def _split(cells: pl.Series) -> pl.DataFrame:
+    text = cells.str.normalize("NFKC").str.strip_chars()
+    text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    parts = text.str.extract_groups(_WRITTEN).struct.unnest()
+    return parts.with_columns(unit=pl.concat_str("before", "after", ignore_nulls=True))
+
+
+def _parse_written(cells: pl.Series, mark: str, unit: str) -> pl.Series:
+    grouping = "[.' ]" if mark == "," else "[,' ]"
+    # Groups of two are India's: 12,34,567.
+    whole = rf"\d*|[1-9]\d{{0,2}}(?:{grouping}\d{{3}}|,\d\d)*{grouping}\d{{3}}"
+    digits = pl.col("digits")
+    is_valid = digits.str.contains(rf"^(?:{whole})(?:[{mark}]\d*)?(?:[eE].*)?$")
+    has_unit = pl.col("unit").is_in(["", unit]) | pl.col("unit").str.contains(r"^\p{Sc}$") & (
+        not unit
+    )
+    size = digits.str.replace_all(grouping, "").str.replace(",", ".").cast(pl.Float64, strict=False)
+    is_negative = pl.concat_str("open", "sign", "close").str.contains(r"-|\(\)")
+    number = pl.when(is_negative).then(-size).otherwise(size)
+    return _split(cells).select(pl.when(is_valid & has_unit).then(number)).to_series()
