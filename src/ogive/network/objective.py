@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.network.backpropagation import cost_and_gradient, mean_loss
-from ogive.network.examples import Batch, Examples
+from ogive.network.batches import Batch, LabelledRows
 from ogive.network.layers import Layer, output_scores
 from ogive.network.losses import LOSSES
 from ogive.network.parameters import Parameters
@@ -21,7 +21,7 @@ class Objective:
     def __init__(
         self,
         parameters: Parameters,
-        examples: Examples,
+        examples: LabelledRows,
         settings: Settings,
         n_rows: int,
         dropout_rng: np.random.Generator,
@@ -69,7 +69,7 @@ class Objective:
 
 
 def loss_and_accuracy(
-    layers: Sequence[Layer], examples: Examples, loss: str
+    layers: Sequence[Layer], examples: LabelledRows, loss: str
 ) -> tuple[float, float]:
     """Weighted means, with no penalty and no dropout."""
     sums = np.zeros(2)

@@ -1,7 +1,6 @@
-"""All of a network's weights and biases in one flat array, and the values that they start from."""
+"""All of a network's weights and biases in one flat array."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -35,19 +34,3 @@ class Parameters:
     def __reduce__(self) -> tuple:
         # Pickling the views themselves would cut them loose from `values`.
         return Parameters, (self.layers, self.values.dtype)
-
-
-def random_layers(
-    sizes: Sequence[int], activations: Sequence[str], rng: np.random.RandomState
-) -> list[Layer]:
-    """Uniform weights, as wide as keeps the signal's size from layer to layer (Glorot and Bengio).
-
-    They are drawn as scikit-learn draws them, so that a seed starts both from the same network.
-    """
-    spread = 2 if set(activations[:-1]) == {"sigmoid"} else 6
-    layers = []
-    for (n_in, n_out), activation in zip(pairwise(sizes), activations, strict=True):
-        bound = np.sqrt(spread / (n_in + n_out))
-        rows = rng.uniform(-bound, bound, (n_in + 1, n_out))
-        layers.append(Layer(rows[:-1], rows[-1], activation))
-    return layers

@@ -37,7 +37,7 @@ class Scaling:
         return deviations
 
     def for_raw_columns(self, first: Layer) -> Layer:
-        """The layer that gives on raw columns the scores that `first` gives on standardised ones."""
+        """The layer that scores raw columns as `first` scores standardised ones."""
         weights = first.weights / self.scale[:, None]
         return replace(first, weights=weights, bias=first.bias - self.centre @ weights)
 

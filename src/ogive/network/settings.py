@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ogive.errors import InputError
 from ogive.network.activations import ACTIVATIONS
+from ogive.network.batches import LabelledRows
 
 SOLVERS = ("auto", "gd", "sgd", "adam", "lbfgs")
 
 # Up to this many rows, "auto" has none to spare for validation, and a full batch is quick.
 _FEW_ROWS = 500
+# On more rows it waits about this many steps for the validation loss to improve.
+_PATIENCE_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,9 @@ class Settings:
     """The defaults here are scikit-learn's."""
 
     method: str
+    hidden: tuple[int, ...]
+    activations: tuple[str, ...]
+    """One for each hidden layer."""
     loss: str = "log_loss"
     alpha: float = 1e-4
     """Each batch's summed loss gains alpha / 2 * |W|²."""
@@ -55,50 +62,75 @@ class Settings:
     """Validate each epoch's mean weights by their loss, not its last weights by their accuracy."""
 
 
-def choose_settings(solver: str, shape: tuple[int, int], **given: Any) -> Settings:
-    """The solver's own settings for data of this shape, overruled by those given and not None."""
-    given = {name: value for name, value in given.items() if value is not None}
+def choose_settings(
+    solver: str,
+    examples: LabelledRows,
+    hidden: Sequence[int],
+    activation: str | Sequence[str],
+    **given: Any,
+) -> Settings:
+    """The solver's own settings for these examples, overruled by those given and not None."""
     if solver not in SOLVERS:
         raise InputError(f"Unknown solver {solver!r}. Choose from {', '.join(SOLVERS)}.")
-    own: dict[str, Any] = {"method": solver}
-    if solver == "auto":
-        own = _automatic(*shape, given)
-    elif solver == "gd":
-        own |= {"alpha": 0.0, "momentum": 0.0, "tol": -math.inf, "batch_size": shape[0]}
-        own |= {"learning_rate": 0.01, "epochs": 1000}
-    return Settings(**own | given)
-
-
-def _automatic(n_rows: int, n_columns: int, given: dict[str, Any]) -> dict[str, Any]:
-    """Adam on standardised columns. A penalty holds it back on few rows, validation on more."""
-    adam = {"method": "adam", "standardise": True, "epochs": 2000}
-    if not given.get("early_stopping", n_rows > _FEW_ROWS):
-        return adam | {"batch_size": n_rows, "learning_rate": 0.01, "alpha": 1.0}
-    batch_size = given.get("batch_size", min(max(n_rows // 10, 50), 256))
-    rate = given.get("learning_rate", 0.003)
-    return adam | {
-        "batch_size": batch_size,
-        "learning_rate": rate,
-        "schedule": "adaptive",
-        "lowest_rate": rate / 2,
-        "early_stopping": True,
-        "validation_fraction": 0.1,
-        "average": True,
-        "dtype": np.float32,
-        "patience": max(1, 200 * batch_size // n_rows),
-    }
-
-
-def hidden_activations(activation: str | Sequence[str], hidden: Sequence[int]) -> list[str]:
-    """Check the hidden layers, and name an activation for each from one name or a name apiece."""
-    if any(size < 1 or size != int(size) for size in hidden):
+    if not all(isinstance(size, Integral) and size > 0 for size in hidden):
         raise InputError(f"Hidden layer sizes must be whole numbers above 0, not {list(hidden)}.")
+    settings = Settings(solver, tuple(hidden), _activations(activation, len(hidden)))
+    given = {name: value for name, value in given.items() if value is not None}
+    if solver == "auto":
+        settings = _automatic(settings, examples, given)
+    elif solver == "gd":
+        plain = replace(settings, alpha=0.0, momentum=0.0, tol=-math.inf, batch_size=len(examples))
+        settings = replace(plain, learning_rate=0.01, epochs=1000)
+    return replace(settings, **given)
+
+
+def _automatic(settings: Settings, examples: LabelledRows, given: dict[str, Any]) -> Settings:
+    """Adam on standardised columns. A penalty holds it back on few rows, validation on more.
+
+    The constants were chosen on a dozen problems, of 2 to 784 columns and 100 to 60,000 rows.
+    """
+    n_rows, matrix = len(examples), examples.matrix
+    # Adam moves every weight at about the same pace, so a unit with more inputs moves faster.
+    fan_in = max([matrix.n_values / matrix.shape[0], *settings.hidden, 1])
+    rate = min(0.07 / math.sqrt(fan_in), 0.02)
+    if n_rows <= _FEW_ROWS and not given.get("early_stopping"):
+        # A few columns leave little room to memorise noise, and need sharper bends.
+        strength, batch_size = min(matrix.shape[1] ** 2 / 20, 3), given.get("batch_size", n_rows)
+        settings = replace(settings, patience=20)
+    else:
+        strength, batch_size = 1, given.get("batch_size", min(max(n_rows // 10, 50), 256))
+        settings = replace(
+            settings,
+            dtype=np.float32,
+            early_stopping=True,
+            average=True,
+            patience=max(_PATIENCE_STEPS * batch_size // n_rows, 1),
+            schedule="adaptive",
+            lowest_rate=given.get("learning_rate", rate) / 2,
+        )
+    # The penalty must not outweigh a handful of rows, or it would erase even XOR.
+    strength = min(strength, n_rows * examples.mean_weight / 50)
+    if "sigmoid" in settings.activations:
+        # Its slope is a quarter of the others', so it needs weights four times as large.
+        strength, rate = strength / 16, rate * 2
+    return replace(
+        settings,
+        method="adam",
+        standardise=True,
+        alpha=strength * min(batch_size / n_rows, 1),
+        batch_size=batch_size,
+        learning_rate=rate,
+        epochs=5000,
+    )
+
+
+def _activations(activation: str | Sequence[str], n_hidden: int) -> tuple[str, ...]:
     given = [activation] if isinstance(activation, str) else activation
-    names = ["sigmoid" if name == "logistic" else name for name in given]
+    names = tuple("sigmoid" if name == "logistic" else name for name in given)
     if unknown := [name for name in names if name not in ACTIVATIONS]:
         raise InputError(
             f"Unknown activation {unknown[0]!r}. Choose from {', '.join(ACTIVATIONS)}."
         )
-    if len(names) not in (1, len(hidden)):
-        raise InputError(f"{len(names)} activations were given for {len(hidden)} hidden layers.")
-    return names * len(hidden) if len(names) == 1 else names
+    if len(names) not in (1, n_hidden):
+        raise InputError(f"{len(names)} activations were given for {n_hidden} hidden layers.")
+    return names * n_hidden if len(names) == 1 else names

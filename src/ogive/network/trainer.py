@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.errors import InputError
 from ogive.matrix import as_matrix
-from ogive.network.examples import Examples
+from ogive.network.batches import LabelledRows
 from ogive.network.layers import Layer
 from ogive.network.objective import Objective, loss_and_accuracy
 from ogive.network.optimisers import Optimiser, optimiser_type
@@ -32,7 +32,13 @@ class History:
     cost: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
     validation_accuracy: list[float] = field(default_factory=list)
+    lowest_cost: float = math.inf
     rows_seen: int = 0
+
+    def record(self, cost: float, n_rows: int) -> None:
+        self.cost.append(cost)
+        self.lowest_cost = min(self.lowest_cost, cost)
+        self.rows_seen += n_rows
 
 
 @dataclass
@@ -71,10 +77,15 @@ class Trainer:
 
     @layers.setter
     def layers(self, layers: Sequence[Layer]) -> None:
+        given, needed = ([a.weights.shape for a in net] for net in (layers, self.parameters.layers))
+        if given != needed:
+            raise InputError(f"The weights must be shaped (n_in, n_out): {needed}, not {given}.")
         first = self.scaling.for_standardised_columns(layers[0]) if self.scaling else layers[0]
         self.parameters = Parameters([first, *layers[1:]], self.parameters.values.dtype)
 
-    def train(self, examples: Examples, settings: Settings, progress: Progress = silent) -> bool:
+    def train(
+        self, examples: LabelledRows, settings: Settings, progress: Progress = silent
+    ) -> bool:
         """Run up to `settings.epochs` more epochs, and say whether training stopped by itself."""
         examples = replace(examples, dtype=self.parameters.values.dtype, scaling=self.scaling)
         method = self._descend
@@ -86,7 +97,7 @@ class Trainer:
         with np.errstate(over="ignore", invalid="ignore"):
             return method(examples, settings, progress)
 
-    def _descend(self, examples: Examples, settings: Settings, progress: Progress) -> bool:
+    def _descend(self, examples: LabelledRows, settings: Settings, progress: Progress) -> bool:
         training, validation = examples, None
         if settings.early_stopping:
             training, validation = examples.split(settings.validation_fraction, self._seed)
@@ -137,11 +148,12 @@ class Trainer:
             total += cost * n_rows
             if settings.average and step % _STEPS_PER_SNAPSHOT == 0:
                 mean.values += (values - mean.values) / (step // _STEPS_PER_SNAPSHOT + 1)
-        self.history.cost.append(total / len(examples))
-        self.history.rows_seen += len(examples)
+        self.history.record(total / len(examples), len(examples))
         return mean
 
-    def _validate(self, parameters: Parameters, examples: Examples, settings: Settings) -> float:
+    def _validate(
+        self, parameters: Parameters, examples: LabelledRows, settings: Settings
+    ) -> float:
         """Record how the weights do on held-out rows. Returns the figure that should fall."""
         loss, accuracy = loss_and_accuracy(parameters.layers, examples, settings.loss)
         self.history.validation_loss.append(loss)
@@ -158,11 +170,11 @@ class Trainer:
                 f"learning rate, {settings.learning_rate:g}, is too high. Lower it{advice}."
             )
 
-    def _stays_in_small_span(self, examples: Examples, settings: Settings) -> bool:
+    def _stays_in_small_span(self, examples: LabelledRows, settings: Settings) -> bool:
         if settings.method != "gd" or settings.momentum or settings.early_stopping:
             return False
         # A penalty would also shrink the part of the starting weights that lies outside the span.
-        penalised = settings.alpha > 0 if settings.C is None else settings.C < math.inf
+        penalised = settings.alpha > 0 if settings.C is None else math.inf > settings.C
         if penalised and self.parameters.layers[0].weights.any():
             return False
         n_rows, matrix = len(examples), examples.matrix
@@ -170,14 +182,16 @@ class Trainer:
         # Finding the span costs about as much as an epoch for every ten rows.
         return is_wide and n_rows < 5 * settings.epochs and examples.kept is not None
 
-    def _descend_in_span(self, examples: Examples, settings: Settings, progress: Progress) -> bool:
+    def _descend_in_span(
+        self, examples: LabelledRows, settings: Settings, progress: Progress
+    ) -> bool:
         assert examples.kept is not None
         span, dtype = RowSpan(examples.kept.X), examples.dtype
         first, *rest = self.parameters.layers
         start = span.narrow(first.weights)
         rows = examples.rows
         weights = None if examples.weights is None else examples.weights[rows]
-        narrow = Examples(
+        narrow = LabelledRows(
             as_matrix(span.coordinates),
             examples.targets[rows],
             weights,
@@ -192,7 +206,7 @@ class Trainer:
             weights = first.weights + span.widen(moved.weights - start)
             self.parameters = Parameters([replace(moved, weights=weights), *rest], dtype)
 
-    def _minimise(self, examples: Examples, settings: Settings, progress: Progress) -> bool:
+    def _minimise(self, examples: LabelledRows, settings: Settings, progress: Progress) -> bool:
         from scipy.optimize import OptimizeResult, minimize
 
         if settings.dropout:
@@ -205,7 +219,7 @@ class Trainer:
             return objective.of_all(), objective.gradient.astype(np.float64)
 
         def record(intermediate_result: OptimizeResult) -> None:
-            costs.append(float(intermediate_result.fun))
+            self.history.record(float(intermediate_result.fun), len(examples))
             progress("Training", len(costs), None)
 
         limits = {"maxiter": settings.epochs, "maxfun": settings.max_evaluations}

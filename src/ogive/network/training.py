@@ -10,11 +10,12 @@ import numpy as np
 from ogive.arrays import is_tensor, to_numpy
 from ogive.errors import InputError
 from ogive.matrix import LocalMatrix, as_matrix
-from ogive.network.examples import Examples
+from ogive.network.batches import LabelledRows
 from ogive.network.layers import Layer
-from ogive.network.parameters import Parameters, random_layers
+from ogive.network.parameters import Parameters
 from ogive.network.scaling import measure_scaling
-from ogive.network.settings import Settings, choose_settings, hidden_activations
+from ogive.network.settings import Settings, choose_settings
+from ogive.network.starting import starting_layers
 from ogive.network.trainer import Trainer
 from ogive.progress import Progress, silent
 
@@ -54,46 +55,37 @@ def train_network(
     # Plain descent is for following published figures to their last digit.
     dtype = np.float64 if solver == "gd" else None
     tol = -math.inf if epochs and solver != "auto" else None
-    settings = choose_settings(
-        solver, (len(examples), examples.matrix.shape[1]), dtype=dtype, tol=tol, **given
-    )
+    settings = choose_settings(solver, examples, hidden, activation, dtype=dtype, tol=tol, **given)
     rng = np.random.RandomState(np.random.MT19937(seed))
-    trainer = new_trainer(examples, n_classes, hidden, activation, settings, rng)
+    trainer = new_trainer(examples, n_classes, settings, rng)
     trainer.train(examples, settings, progress)
     return TrainedNetwork(trainer.layers, trainer.history.cost, trainer.history.validation_loss)
 
 
-def as_examples(
-    X: Any, labels: np.ndarray, n_classes: int, weights: np.ndarray | None = None
-) -> Examples:
-    """`labels` holds a class number per row, or a 0 or 1 per row and class."""
+def local_matrix(X: Any) -> LocalMatrix:
     matrix = as_matrix(to_numpy(X) if is_tensor(X) else X)
     if not isinstance(matrix, LocalMatrix):
-        raise InputError("Networks do not train on Dask. Give an array, or a numpy.memmap.")
+        raise InputError("Networks do not run on Dask. Give an array, or a numpy.memmap.")
+    return matrix
+
+
+def as_examples(
+    X: Any, labels: np.ndarray, n_classes: int, weights: np.ndarray | None = None
+) -> LabelledRows:
+    """`labels` holds a class number per row, or a 0 or 1 per row and class."""
+    matrix = local_matrix(X)
     targets = labels[:, None] if labels.ndim == 1 and n_classes == 2 else labels
     rows = np.arange(len(labels)) if weights is None else np.flatnonzero(weights)
-    return Examples(matrix, targets, weights, rows, np.dtype(matrix.dtype))
+    return LabelledRows(matrix, targets, weights, rows, np.dtype(matrix.dtype))
 
 
 def new_trainer(
-    examples: Examples,
-    n_classes: int,
-    hidden: Sequence[int],
-    activation: str | Sequence[str],
-    settings: Settings,
-    rng: np.random.RandomState,
+    examples: LabelledRows, n_classes: int, settings: Settings, rng: np.random.RandomState
 ) -> Trainer:
     """An untrained network that fits these examples."""
     targets = examples.targets
     n_outputs, last = (n_classes, "softmax") if targets.ndim == 1 else (targets.shape[1], "sigmoid")
-    activations = [*hidden_activations(activation, hidden), last]
-    layers = random_layers(
-        [examples.matrix.shape[1], *map(int, hidden), n_outputs], activations, rng
-    )
-    if settings.method == "gd" and not hidden:
-        # A lone layer has no twin units that chance must tell apart.
-        layers[0].weights[:] = layers[0].bias[:] = 0
-
+    layers = starting_layers(examples.matrix.shape[1], n_outputs, last, settings, rng)
     scaling = None
     if settings.standardise:
         scaling = measure_scaling(examples.matrix, examples.weights)

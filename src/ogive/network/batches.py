@@ -36,7 +36,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledRows:
     """The chosen `rows` of a matrix, to be read in `dtype`."""
 
     matrix: LocalMatrix
@@ -72,7 +72,7 @@ class Examples:
                 rows = slice(start, start + size)
                 yield window[rows if order is None else order[rows]]
 
-    def split(self, fraction: float, seed: int) -> tuple["Examples", "Examples"]:
+    def split(self, fraction: float, seed: int) -> tuple["LabelledRows", "LabelledRows"]:
         """Training and validation rows, with the classes in proportion and each one in training."""
         rows = np.random.default_rng(seed).permutation(self.rows)
         # Several labels per row are stratified by the first.
