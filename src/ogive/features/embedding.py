@@ -1,16 +1,19 @@
 """Running pictures through a backbone."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
 
+from ogive.arrays import to_numpy
 from ogive.errors import InputError, import_extra
 from ogive.features.backbone import Backbone
 
-# On a CPU, a few pictures at a time keep the activations in cache.
-_CPU_BATCH = 4
+_GPU_BATCH = 64
+_torch_threads = threading.Lock()
 
 
 def embed(backbone: Backbone, pixels: np.ndarray) -> np.ndarray:
@@ -19,16 +22,27 @@ def embed(backbone: Backbone, pixels: np.ndarray) -> np.ndarray:
     network, has_pooler = _load(backbone)
     device = network.device
     mean, std = (torch.tensor(each, device=device) for each in (backbone.mean, backbone.std))
-    vectors = []
-    with torch.inference_mode():
-        for batch in torch.from_numpy(pixels).split(_CPU_BATCH if device.type == "cpu" else 64):
-            inputs = (batch.to(device) * backbone.rescale - mean) / std
-            output = network(pixel_values=inputs.permute(0, 3, 1, 2))
-            pooled = getattr(output, "pooler_output", None) if has_pooler else None
-            vectors.append(
-                (output.last_hidden_state[:, 0] if pooled is None else pooled).flatten(1)
-            )
-    return torch.cat(vectors).cpu().numpy()
+
+    @torch.inference_mode()
+    def embed_batch(batch: Any) -> np.ndarray:
+        inputs = (batch.to(device) * backbone.rescale - mean) / std
+        output = network(pixel_values=inputs.permute(0, 3, 1, 2))
+        pooled = getattr(output, "pooler_output", None) if has_pooler else None
+        return to_numpy((output.last_hidden_state[:, 0] if pooled is None else pooled).flatten(1))
+
+    pictures = torch.from_numpy(pixels)
+    if device.type != "cpu":
+        return np.concatenate([embed_batch(batch) for batch in pictures.split(_GPU_BATCH)])
+    # A picture per thread beats threads that share a batch, and no picture's last digits
+    # depend on its neighbours.
+    with _torch_threads:
+        n_threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            with ThreadPoolExecutor(n_threads) as pool:
+                return np.concatenate(list(pool.map(embed_batch, pictures.split(1))))
+        finally:
+            torch.set_num_threads(n_threads)
 
 
 @lru_cache(maxsize=1)

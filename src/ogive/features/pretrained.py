@@ -29,14 +29,25 @@ class PretrainedFeatures:
     backbone: Backbone
     familiarity: Familiarity
 
+    @classmethod
+    def fit(cls, backbone: Backbone, embeddings: np.ndarray) -> Self:
+        shape = (backbone.size, backbone.size, 3)
+        blanks = np.stack([np.full(shape, level, np.uint8) for level in (0, 128, 255)])
+        return cls(backbone, Familiarity.fit(embeddings, cached_embedder(backbone)(blanks)))
+
     def transform(self, values: np.ndarray) -> np.ndarray:
         return values
 
     def state(self) -> State:
         settings = {"backbone": asdict(self.backbone), "distance_limit": self.familiarity.limit}
-        return settings, {"references": self.familiarity.references}
+        return settings, {
+            "references": self.familiarity.references,
+            "blanks": self.familiarity.blanks,
+        }
 
     @classmethod
     def from_state(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        familiarity = Familiarity(arrays["references"], settings["distance_limit"])
+        familiarity = Familiarity(
+            arrays["references"], arrays["blanks"], settings["distance_limit"]
+        )
         return cls(Backbone(**settings["backbone"]), familiarity)

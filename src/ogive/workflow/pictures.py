@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.features.backbone import DEFAULT_BACKBONE, Backbone
-from ogive.features.familiarity import Familiarity
 from ogive.features.pixels import PixelFeatures
 from ogive.features.pretrained import PretrainedFeatures, cached_embedder
 from ogive.progress import Progress
@@ -82,7 +81,7 @@ def read_for(
 
 def fit_features(values: np.ndarray, options: Options) -> PictureFeatures:
     if options.features == "pretrained":
-        return PretrainedFeatures(_backbone(options), Familiarity.fit(values))
+        return PretrainedFeatures.fit(_backbone(options), values)
     return _pixels(options)
 
 
