@@ -47,6 +47,8 @@ class Matrix(ABC):
     """The precision that loses nothing of the stored values: float32 or float64."""
     n_values: int
     is_sparse = False
+    in_memory = False
+    """Whether the values lie in this process's own memory, where a copy of some is affordable."""
 
     @abstractmethod
     def split(self, values: Array | None) -> PerPart:

@@ -1,12 +1,18 @@
 """Dense storages: NumPy arrays, in memory or mapped from a file, and PyTorch tensors."""
 
 from functools import cached_property
+from mmap import mmap
 from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array, namespace
 from ogive.matrix.base import LocalMatrix, Rows
+
+
+def _is_mapped(values: object) -> bool:
+    base = getattr(values, "base", None)
+    return isinstance(values, mmap) or (base is not None and _is_mapped(base))
 
 
 class DenseMatrix(LocalMatrix):
@@ -16,6 +22,7 @@ class DenseMatrix(LocalMatrix):
         self.values, self.scale = values, scale
         self.shape = values.shape[0], values.shape[1]
         self.n_values = values.size
+        self.in_memory = not _is_mapped(values)
         self.dtype = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
 
     def rows(self, index: Rows, dtype: Any = None) -> np.ndarray:

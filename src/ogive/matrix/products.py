@@ -76,13 +76,16 @@ def part_gram(
     weights: Array,
     centre: np.ndarray | None,
     dtype: Any = np.float64,
+    columns: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The weighted Gram matrix of [X - centre, 1], over the rows in `index` (None for all)."""
-    size = part.shape[1] + 1
+    """The weighted Gram matrix of [X - centre, 1]. None for `index` or `columns` means all."""
+    size = (part.shape[1] if columns is None else len(columns)) + 1
     result = np.zeros((size, size), dtype)
     products, sums = result[:-1, :-1], result[-1, :-1]
     for rows, span in part.chosen_blocks(index):
         block = read(part, rows, dtype, centre)
+        if columns is not None:
+            block = block[:, part.place(columns)]
         if part.is_sparse:
             _add_sparse_gram(block.data, block.indices, block.indptr, weights[span], result)
             sums += weights[span] @ block

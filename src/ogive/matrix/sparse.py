@@ -18,7 +18,7 @@ def share_rows(data: Array, indices: Array, starts: Array, n_columns: int) -> cs
 
 
 class SparseMatrix(LocalMatrix):
-    is_sparse = True
+    is_sparse = in_memory = True
     # Sparse products add their terms one by one, which float32 cannot do accurately.
     dtype = np.float64
 

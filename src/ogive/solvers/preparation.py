@@ -1,0 +1,93 @@
+"""A first look at the data, which settles how the objective is computed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ogive.arrays import Array, to_numpy
+from ogive.matrix.base import LocalMatrix, Matrix, Sums
+from ogive.matrix.products import few_rows, stack_rows
+from ogive.matrix.threads import one_blas_thread
+from ogive.solvers.objective import Objective, Targets
+
+_PROBED_ROWS = 15
+# A column whose spread is below this share of its size is shifted before any product.
+FAINT_SPREAD = {np.float32: 3e-3, np.float64: 1e-5}
+# From this many classes, converting a block to float32 costs less than its products save.
+_CLASSES_FOR_FLOAT32 = 24
+
+
+def _look(
+    part: LocalMatrix, labels: Array, weights: Array | None, offset: Array | None, *, n_classes: int
+) -> tuple[Targets, Sums]:
+    labels = to_numpy(labels)
+    totals = np.bincount(labels, weights, n_classes).astype(float)
+    lightest = 1.0 if weights is None else weights.min(initial=np.inf, where=weights > 0)
+    targets = Targets(
+        part.place(labels, np.int64 if n_classes > 2 else np.float64),
+        None if weights is None else part.place(weights, np.float64),
+        None if offset is None else part.place(offset, np.float64),
+    )
+    probe = few_rows(part, _PROBED_ROWS)
+    return targets, (totals, [lightest], [probe if part.is_sparse else to_numpy(probe)])
+
+
+def _sorted_probe(probe: Array, is_sparse: bool) -> tuple[np.ndarray, np.ndarray | slice]:
+    """Some rows with each column sorted, and the columns kept: of sparse rows, the full ones."""
+    probe = probe[:: max(probe.shape[0] // _PROBED_ROWS, 1)]
+    if not is_sparse:
+        return np.sort(probe, axis=0), slice(None)
+    columns, counts = np.unique(probe.indices, return_counts=True)
+    full = columns[2 * counts > probe.shape[0]]
+    entries = probe[:, full].tocoo()
+    values = np.zeros(entries.shape)
+    values[entries.coords] = entries.data
+    return np.sort(values, axis=0), full
+
+
+def prepare(
+    matrix: Matrix,
+    labels: Array,
+    n_classes: int,
+    weights: Array | None = None,
+    offset: Array | None = None,
+    fit_intercept: bool = True,
+    exact: bool = False,
+) -> Objective:
+    """The unpenalised objective. `exact` asks for float64 products whatever X holds."""
+    pieces = map(matrix.split, (labels, weights, offset))
+    targets, (totals, lightest, probes) = matrix.sweep(partial(_look, n_classes=n_classes), *pieces)
+
+    probe, columns = _sorted_probe(stack_rows(probes), matrix.is_sparse)
+    quarter = len(probe) // 4
+    median, spread = probe[len(probe) // 2], probe[-1 - quarter] - probe[quarter]
+    size = np.maximum(probe[-1], -probe[0])
+    dtype = matrix.dtype
+    if n_classes >= _CLASSES_FOR_FLOAT32 and not matrix.is_sparse:
+        dtype = np.float32
+    if exact or size.max(initial=0) > 1e12 or size.min(initial=1, where=size > 0) < 1e-12:
+        dtype = np.float64
+
+    centre = shift = None
+    if fit_intercept:
+        # A column of zeros and ones looks flat in so few rows, but needs no shift.
+        faint = (spread < FAINT_SPREAD[dtype] * abs(median)) & ((spread > 0) | (abs(median) > 1))
+        if faint.any():
+            shift = np.zeros(matrix.shape[1])
+            shift[columns] = (median * faint).astype(matrix.dtype)
+        centre = shift if matrix.is_sparse else median
+    return Objective(matrix, targets, totals, min(lightest), fit_intercept, dtype, centre, shift)
+
+
+@contextmanager
+def solving() -> Iterator[None]:
+    """Overflow is caught where it matters, and turned into an error that names its column."""
+    with one_blas_thread(), np.errstate(all="ignore"):
+        yield
+
+
+def with_penalty(objective: Objective, C: float, l1_ratio: float) -> Objective:
+    return replace(objective, l2=(1 - l1_ratio) / C, l1=l1_ratio / C)

@@ -1,0 +1,54 @@
+"""When a fit is finished, and what it then reports. Every solver stops by this one rule."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+PROMISED_GAP = 1e-6
+ROUNDING_GAP = 1e-18
+"""The gap at which the parameters, and not only the objective, are right to rounding error."""
+
+SETTLED_MOVE = 0.3
+"""While a row's score still moves by more than this, curvature may be hiding part of the gap."""
+
+
+class Goal(NamedTuple):
+    gap: float = PROMISED_GAP
+    """How far above its optimum the objective may end, as a share of its value."""
+    max_iter: int | None = None
+    move: float = SETTLED_MOVE
+    patience: float = np.inf
+    """Give up as soon as more steps than this seem to be left: another method is waiting."""
+
+    @property
+    def is_fine(self) -> bool:
+        """Whether the gap is beyond the reach of float32."""
+        return self.gap < 1e-8
+
+    def is_met(self, gap: float, move: float) -> bool:
+        """A small gap is not enough: a rare column's weight hardly shows in it."""
+        return gap <= self.gap and move <= self.move
+
+    def is_spent(self, n_iter: int) -> bool:
+        return self.max_iter is not None and n_iter >= self.max_iter
+
+
+@dataclass(frozen=True)
+class Solution:
+    parameters: np.ndarray
+    """Shaped (n_columns + 1, n_outputs), with the intercept as the last row."""
+    converged: bool
+    gap: float
+    """An estimate of how far the objective is above its optimum, as a share of its value."""
+    n_iter: int
+    separable: bool = False
+    """There is no penalty, and weights that grow without end would fit ever better."""
+
+    @property
+    def coef(self) -> np.ndarray:
+        return self.parameters[:-1].T
+
+    @property
+    def intercept(self) -> np.ndarray:
+        return self.parameters[-1]
