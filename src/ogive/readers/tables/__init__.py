@@ -5,8 +5,9 @@ that hold no data, `column_types` says what each column holds, and `reader` join
 """
 
 from ogive.readers.tables.names import find_column
-from ogive.readers.tables.reader import TableReader, check_target
+from ogive.readers.tables.reader import TableReader, join_tables
 from ogive.readers.tables.table import ColumnType, ReadOptions, Schema, Table
+from ogive.readers.tables.target import check_target
 
 __all__ = [
     "ColumnType",
@@ -16,4 +17,5 @@ __all__ = [
     "TableReader",
     "check_target",
     "find_column",
+    "join_tables",
 ]

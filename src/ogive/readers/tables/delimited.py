@@ -4,12 +4,12 @@ import codecs
 import csv
 import gzip
 import io
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import clevercsv
 import numpy as np
 import polars as pl
 
@@ -164,17 +164,12 @@ class DelimitedFile:
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The separator that cuts the most lines into one number of fields, more than one."""
-    lines = [line for line in lines[:200] if line.strip()]
-
-    def agreement(separator: str) -> float:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        widths = Counter(len(row) for row in rows)
-        n_alike = max((count for width, count in widths.items() if width > 1), default=0)
-        return n_alike / max(widths.total(), 1)
-
-    # Of equals the first wins, since commas are also decimal marks and spaces part words.
-    handicaps = {"\t": 0.0, ";": 0.01, "|": 0.02, ",": 0.1, " ": 0.45}
-    scores = {separator: agreement(separator) - less for separator, less in handicaps.items()}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > (0.5 if best == " " else 0.2) else "\t"
+    """Judge by a few lines from below any titles. A file of one column counts as tab-separated."""
+    lines = [line for line in lines[:60] if line.strip()][-25:]
+    sample = "\n".join(line[:1000] for line in lines)
+    dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|") if lines else None
+    separator = dialect and dialect.delimiter
+    if separator and 2 * sum(separator in line for line in lines) > min(len(lines), 10):
+        return separator
+    widths = {len(line.split()) for line in lines[-10:]}
+    return " " if len(lines) > 2 and len(widths) == 1 and "\t" not in sample else "\t"

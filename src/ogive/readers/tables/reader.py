@@ -1,8 +1,9 @@
-"""Reading a table into typed columns: whole, as a random sample, or block by block."""
+"""Reading a table into typed columns: whole, or block by block."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,8 +16,13 @@ from ogive.readers.tables.rows import DataRows
 from ogive.readers.tables.table import Cells, ColumnType, ReadOptions, Schema, Table
 
 _EVIDENCE_ROWS = 3000
-_FEWEST_SAMPLED_PER_CLASS = 50
 _PLURAL = {"number": "numbers", "date": "dates", "boolean": "yes or no"}
+
+T = TypeVar("T")
+
+
+class _TypesOverturned(Exception):
+    """The blocks so far were read under types that a later block has proved wrong."""
 
 
 @dataclass
@@ -56,7 +62,6 @@ class TableReader:
         self._types: dict[str, ColumnType] = {}
         self._type_notices: list[str] = []
         self._strays: dict[str, _Strays] = {}
-        self.n_rows = 0
 
     @property
     def notices(self) -> list[str]:
@@ -67,56 +72,51 @@ class TableReader:
             *(f"{self._describe_strays(name)} Read as missing." for name in self._strays),
         ]
 
-    def read(
-        self,
-        columns: Sequence[str] | None = None,
-        *,
-        sample_size: int | None = None,
-        seed: int = 0,
-        progress: Progress = silent,
-    ) -> Table:
-        """All the rows; or about `sample_size` random ones, in order, with some of every class."""
-        names = list(dict.fromkeys([*(self.names if columns is None else columns), *self._targets]))
-        evidence: dict[int, pl.DataFrame] = {}
-        while (parts := self._gather(names, evidence, sample_size, seed, progress)) is None:
-            pass
+    def read(self, columns: Sequence[str] | None = None, *, progress: Progress = silent) -> Table:
+        """All the rows of these columns (by default, of every column) and of the target."""
+        parts = self._settle(columns, progress, list)
         frame = pl.concat([part.frame for part in parts], rechunk=False)
         table = self._finish(Cells(frame, np.concatenate([part.places for part in parts])))
         return replace(table, notices=self.notices)
 
+    def pass_over(
+        self, columns: Sequence[str], progress: Progress, consume: Callable[[Iterator[Table]], T]
+    ) -> T:
+        """Like `read`, but hand the blocks to `consume`, which may have to start afresh."""
+        return self._settle(columns, progress, lambda parts: consume(map(self._finish, parts)))
+
     def blocks(self) -> Iterator[Table]:
         """The learned columns and the target, in blocks. The last block has the notices."""
-        names = list(self._known)
-        self._strays, self.n_rows = {}, 0
+        n_rows = 0
         for cells, is_last in self.rows.blocks():
             cells.frame.columns = self.names
-            if not self.n_rows:
-                self._judge(_spread_sample(cells.frame[names]))
-            self.n_rows += len(cells.places)
+            if not n_rows:
+                self._judge(_spread_sample(cells.frame[list(self._known)]))
+            n_rows += len(cells.places)
             table = self._finish(self._parse(cells)[0])
             for name, strays in self._strays.items():
-                if strays.count > max(self.n_rows / 2, 1):
+                if strays.count > max(n_rows / 2, 1):
                     raise InputError(self._describe_strays(name))
             yield replace(table, cells=cells.frame, notices=self.notices if is_last else [])
 
-    @property
-    def _targets(self) -> list[str]:
-        return [] if self.target is None else [self.target]
-
-    def _gather(
+    def _settle(
         self,
-        names: list[str],
-        evidence: dict[int, pl.DataFrame],
-        sample_size: int | None,
-        seed: int,
+        columns: Sequence[str] | None,
         progress: Progress,
-    ) -> list[Cells] | None:
-        """One pass over the rows; or None, as soon as a block overturns a column's type.
+        consume: Callable[[Iterator[Cells]], T],
+    ) -> T:
+        """Start the pass again whenever a block overturns a column's type, which is seldom."""
+        wanted = [*(self.names if columns is None else columns), *filter(None, [self.target])]
+        evidence: dict[int, pl.DataFrame] = {}
+        while True:
+            with suppress(_TypesOverturned):
+                return consume(self._typed_blocks(list(dict.fromkeys(wanted)), evidence, progress))
 
-        The types rest on `evidence`: samples of the first block, and of those that did not fit.
-        """
-        parts: list[Cells] = []
-        self._strays, self.n_rows = {}, 0
+    def _typed_blocks(
+        self, names: list[str], evidence: dict[int, pl.DataFrame], progress: Progress
+    ) -> Iterator[Cells]:
+        """The types rest on `evidence`: samples of the first block and of any that did not fit."""
+        self._strays, n_rows = {}, 0
         for index, (cells, _) in enumerate(self.rows.blocks()):
             if not evidence:
                 evidence[index] = _spread_sample(cells.frame[names])
@@ -127,26 +127,10 @@ class TableReader:
                 before = self._types
                 self._judge(pl.concat(evidence.values()))
                 if self._types != before:
-                    return None
-            parts.append(typed)
-            self.n_rows += len(cells.places)
-            if sample_size is not None:
-                parts = [self._thin(parts, sample_size, seed)]
-            progress("Reading rows", self.n_rows, None)
-        return parts
-
-    def _thin(self, parts: list[Cells], size: int, seed: int) -> Cells:
-        """Keep the rows with the lowest draws. A row's draw depends only on its place."""
-        frame = pl.concat([part.frame for part in parts])
-        places = np.concatenate([part.places for part in parts])
-        draw = pl.lit(pl.Series(places).hash(seed))
-        is_kept = draw.rank("ordinal") <= size
-        if self.target is not None and frame[self.target].n_unique() <= size / 10:
-            draws = frame.select(self.target).with_columns(draw.alias(f"{self.target} draw"))
-            rank = draws.select(pl.last().rank("ordinal").over(pl.first())).to_series()
-            is_kept |= pl.lit(rank <= _FEWEST_SAMPLED_PER_CLASS)
-        kept = pl.select(is_kept).to_series()
-        return Cells(frame.filter(kept).rechunk(), places[kept.to_numpy()])
+                    raise _TypesOverturned
+            n_rows += len(cells.places)
+            progress("Reading rows", n_rows, None)
+            yield typed
 
     def _judge(self, sample: pl.DataFrame) -> None:
         for name, dtype in sample.schema.items():
@@ -180,12 +164,8 @@ class TableReader:
         return Cells(pl.DataFrame(columns), cells.places), most_strays
 
     def _finish(self, typed: Cells) -> Table:
-        columns = [
-            merge_spellings(column, found) if found.kind == "category" else column
-            for column, found in zip(typed.frame, self._types.values(), strict=True)
-        ]
         schema = Schema(self.names, self.rows.has_header, self.target, self._types)
-        return Table(pl.DataFrame(columns), typed.places, schema)
+        return _with_merged_spellings(typed, schema)
 
     def _describe_strays(self, name: str) -> str:
         strays = self._strays[name]
@@ -220,33 +200,22 @@ class TableReader:
         return [renamed.get(name, name) for name in names]
 
 
-def check_target(labels: pl.Series) -> None:
-    """Refuse a column of categories that names rows or measures them, rather than classing them."""
-    levels = labels.drop_nulls().unique().cast(pl.String)
-    n_labelled = len(labels) - labels.null_count()
-    if not n_labelled:
-        raise InputError(f"The target {labels.name!r} is empty.")
-    numbers = levels.str.replace_all(r"[,\s\p{Sc}%]", "").cast(pl.Float64, strict=False)
-    are_numbers = numbers.null_count() <= 0.1 * len(levels)
-    has_fractions = are_numbers and levels.str.contains(r"[.,]").any()
-    counts = labels.drop_nulls().alias("label").value_counts()["count"].to_numpy()
-    is_distinct = len(levels) > max(0.5 * n_labelled, 4)
-    # Numbered classes, however many, each have several rows; a measurement thins out in its tails.
-    is_thin = len(levels) > 20 and (counts < 5).mean() > 0.1 and counts.max() > 3 * counts.min()
-    figures = f"{len(levels):,} different values in {n_labelled:,} rows"
-    if is_distinct and not has_fractions and (not are_numbers or len(levels) > 0.98 * n_labelled):
-        raise InputError(
-            f"The target {labels.name!r} is an id or free text, not a class: it has {figures}. "
-            "Choose a column that sorts the rows into a few groups."
-        )
-    if are_numbers and (is_distinct or is_thin or (has_fractions and len(levels) > 12)):
-        raise InputError(
-            f"The target {labels.name!r} is a measurement, not a class: it has {figures}. "
-            "Ogive predicts classes, so cut it into bands, such as high and low."
-        )
+def join_tables(parts: Sequence[Table]) -> Table:
+    """Blocks of one table, each of which merged the spellings of its categories by itself."""
+    unmerged = [part.frame.with_columns(pl.selectors.enum().cast(pl.Categorical)) for part in parts]
+    places = np.concatenate([part.places for part in parts])
+    return _with_merged_spellings(Cells(pl.concat(unmerged), places), parts[0].schema)
 
 
 def _spread_sample(frame: pl.DataFrame) -> pl.DataFrame:
     if len(frame) <= _EVIDENCE_ROWS:
         return frame
     return frame[np.sort(np.random.default_rng(0).choice(len(frame), _EVIDENCE_ROWS, False))]
+
+
+def _with_merged_spellings(typed: Cells, schema: Schema) -> Table:
+    columns = [
+        merge_spellings(column, found) if found.kind == "category" else column
+        for column, found in zip(typed.frame, schema.types.values(), strict=True)
+    ]
+    return Table(pl.DataFrame(columns), typed.places, schema)

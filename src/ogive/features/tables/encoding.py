@@ -1,0 +1,156 @@
+"""The encoders of all a table's columns, side by side in one matrix."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from ogive.arrays import Array
+from ogive.features.protocol import State
+from ogive.features.tables.categories import Category, Cycle
+from ogive.features.tables.encoder import Encoder, Entries
+from ogive.features.tables.numbers import Number
+from ogive.features.tables.polynomial import Polynomial
+from ogive.features.tables.text import Text
+
+_ENCODERS: dict[str, type] = {
+    kind.__name__.lower(): kind for kind in (Number, Category, Cycle, Text, Polynomial)
+}
+_BLOCK_ROWS = 2**15
+# Up to this size a dense matrix is quicker than importing what a sparse one needs.
+_SMALL_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class TableEncoding:
+    """Turns typed columns into a matrix.
+
+    Attributes:
+        dropped: The reason for each column that has no encoder.
+        typical: The mean training row of the matrix, against which a row's reasons are told.
+    """
+
+    encoders: list[Encoder]
+    dropped: dict[str, str]
+    typical: np.ndarray
+
+    @classmethod
+    def of(cls, encoders: list[Encoder], dropped: dict[str, str], frame: pl.DataFrame) -> Self:
+        """The encoding by encoders that were fitted to `frame`."""
+        encoding = cls(encoders, dropped, np.zeros(sum(encoder.width for encoder in encoders)))
+        sample = frame.sample(min(len(frame), 5000), seed=0)
+        for part in encoding._entries(sample):
+            _, columns, values = np.broadcast_arrays(*part)
+            np.add.at(encoding.typical, columns, values / len(sample))
+        return encoding
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Each encoder's first column in the matrix, and then the matrix's width."""
+        return [0, *accumulate(encoder.width for encoder in self.encoders)]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for encoder in self.encoders for name in encoder.columns))
+
+    def transform(self, frame: pl.DataFrame) -> Array:
+        """A float32 matrix: CSR if it is large and mostly zeros, and otherwise dense."""
+        width = self.starts[-1]
+        n_filled = sum(_most_filled(encoder) for encoder in self.encoders)
+        if len(frame) * width <= _SMALL_CELLS or width <= 3 * n_filled:
+            return self._dense(frame)
+        return self._sparse(frame)
+
+    def state(self) -> State:
+        encoders, arrays = [], {"typical": self.typical}
+        for index, encoder in enumerate(self.encoders):
+            settings: dict[str, Any] = {"encoder": type(encoder).__name__.lower()}
+            for field in fields(encoder):  # type: ignore[arg-type]
+                value = getattr(encoder, field.name)
+                if isinstance(value, np.ndarray):
+                    arrays[f"{index}.{field.name}"] = value
+                else:
+                    settings[field.name] = value
+            encoders.append(settings)
+        return {"encoders": encoders, "dropped": self.dropped}, arrays
+
+    @classmethod
+    def from_state(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        stored = [dict(encoder) for encoder in settings["encoders"]]
+        for key in arrays.keys() - {"typical"}:
+            index, name = key.split(".")
+            stored[int(index)][name] = arrays[key]
+        encoders = [_ENCODERS[own.pop("encoder")](**own) for own in stored]
+        return cls(encoders, settings["dropped"], arrays["typical"])
+
+    def contributions(
+        self, frame: pl.DataFrame, weights: np.ndarray, outputs: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """What each column adds to each row's scores, beyond what it adds to a typical row's.
+
+        `weights` is (matrix columns, outputs). `outputs` is (rows, m): the scores to account for
+        in each row, and the shape of each result. A product is shared among its factors.
+        """
+        added = {name: np.zeros(outputs.shape) for name in self.columns}
+        for encoder, (start, stop) in zip(self.encoders, pairwise(self.starts), strict=True):
+            own, typical = weights[start:stop], self.typical[start:stop]
+            if isinstance(encoder, Polynomial):
+                for term, (_, index, values) in zip(
+                    encoder.terms, encoder.encode(frame), strict=True
+                ):
+                    share = (values - typical[index])[:, None] * own[index][outputs] / len(term)
+                    for factor in term:
+                        added[encoder.columns[factor]] += share
+                continue
+            total = added[encoder.columns[0]]
+            total -= (typical @ own)[outputs]
+            for part in encoder.encode(frame):
+                rows, columns, values = np.broadcast_arrays(*part)
+                for place, products in enumerate(values * own[columns, outputs[rows].T]):
+                    total[:, place] += np.bincount(rows, products, len(frame))
+        return added
+
+    def _entries(self, block: pl.DataFrame) -> Iterator[Entries]:
+        for encoder, start in zip(self.encoders, self.starts, strict=False):
+            for rows, columns, values in encoder.encode(block):
+                yield Entries(rows, columns + start, values)
+
+    def _dense(self, frame: pl.DataFrame) -> np.ndarray:
+        matrix = np.zeros((len(frame), self.starts[-1]), np.float32)
+        for first in range(0, len(frame), _BLOCK_ROWS):
+            block = matrix[first : first + _BLOCK_ROWS]
+            for rows, columns, values in self._entries(frame.slice(first, _BLOCK_ROWS)):
+                block[rows, columns] = values
+        return matrix
+
+    def _sparse(self, frame: pl.DataFrame) -> Array:
+        from scipy import sparse
+
+        # The arrays grow in place, since stacking the blocks would hold every entry twice.
+        values, columns = np.empty(0, np.float32), np.empty(0, np.int32)
+        ends = [np.zeros(1, np.int64)]
+        for block in frame.iter_slices(_BLOCK_ROWS):
+            entries = [np.broadcast_arrays(*part) for part in self._entries(block)]
+            at_rows, at_columns, new = (
+                np.concatenate(parts, dtype=dtype)
+                for parts, dtype in zip(zip(*entries, strict=True), ("i4", "i4", "f4"), strict=True)
+            )
+            rows = sparse.csr_array((new, (at_rows, at_columns)), (len(block), self.starts[-1]))
+            n_before = len(values)
+            for whole, part in (values, rows.data), (columns, rows.indices):
+                whole.resize(n_before + rows.nnz, refcheck=False)
+                whole[n_before:] = part
+            ends.append(rows.indptr[1:].astype(np.int64) + n_before)
+        starts = np.concatenate(ends, dtype=np.int32 if len(values) < 2**31 else np.int64)
+        return sparse.csr_array((values, columns, starts), (len(frame), self.starts[-1]))
+
+
+def _most_filled(encoder: Encoder) -> int:
+    """Roughly how many of an encoder's columns one row fills."""
+    if isinstance(encoder, Number):
+        return encoder.width.bit_length()
+    return encoder.width if isinstance(encoder, Polynomial) else 1

@@ -1,0 +1,88 @@
+"""Choosing an encoder for each column, from the training rows."""
+
+import re
+
+import polars as pl
+
+from ogive.errors import InputError
+from ogive.features.tables.categories import Category, Cycle
+from ogive.features.tables.encoder import Encoder
+from ogive.features.tables.encoding import TableEncoding
+from ogive.features.tables.numbers import Number
+from ogive.features.tables.polynomial import Polynomial
+from ogive.features.tables.text import Text
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|index|idx|uid|no|nr|number|rownames?|rownumber|unnamed: 0)\.?$|^id[\W_]|^#$)"
+    r"|[a-z](Id|ID|No|Number)$"
+)
+
+
+def fit_encoding(frame: pl.DataFrame, curved: bool = False, degree: int = 1) -> TableEncoding:
+    """Encoders for typed columns: Float64, Boolean, Datetime, Enum or String."""
+    encoders: list[Encoder] = []
+    dropped = {}
+    for column in frame:
+        if reason := _why_useless(column):
+            dropped[column.name] = reason
+        elif found := _fit_encoders(column, curved):
+            encoders += found
+        else:
+            dropped[column.name] = "too few of its values repeat"
+    if not encoders:
+        reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(dropped.items())[:10])
+        raise InputError(f"No column is left to learn from. {reasons}".strip())
+    numbers = [encoder for encoder in encoders if isinstance(encoder, Number)]
+    if degree > 1 and numbers:
+        encoders.append(Polynomial.fit(frame, numbers, degree))
+    return TableEncoding.of(encoders, dropped, frame)
+
+
+def is_identifier(column: pl.Series) -> bool:
+    """Whether a column names its rows: distinct single words, or whole numbers that count them."""
+    values = column.drop_nulls()
+    if len(values) < 10 or column.dtype not in (pl.String, pl.Float64):
+        return False
+    if column.dtype == pl.String:
+        return values.n_unique() > 0.95 * len(values) and _mean_words(values) < 1.5
+    head = values.head(1000)
+    if (head != head.floor()).any() or head.n_unique() < 0.95 * len(head):
+        return False
+    n_distinct = values.n_unique()
+    if _ID_NAME.search(column.name):
+        return n_distinct > 0.95 * len(values)
+    # Training rows are a part of the file, so a counter has gaps, but few.
+    span = values.max() - values.min()  # type: ignore[operator]
+    is_counter = n_distinct == len(values) >= 30 and span < 1.5 * len(values)  # type: ignore[operator]
+    return is_counter and (values.min() <= 10 or values.is_sorted())  # type: ignore[operator]
+
+
+def _why_useless(column: pl.Series) -> str | None:
+    if column.null_count() == len(column):
+        return "empty"
+    if not column.has_nulls() and (column == column.head(1)).all():
+        return "constant"
+    return "an id" if is_identifier(column) else None
+
+
+def _fit_encoders(column: pl.Series, curved: bool) -> list[Encoder]:
+    if column.dtype == pl.Float64:
+        return [Number.fit(column, curved)]
+    if column.dtype == pl.Datetime:
+        return [Number.fit(column, curved), *Cycle.fit_all(column)]
+    if column.dtype == pl.String and _is_prose(column.drop_nulls()):
+        text = Text.fit(column)
+        return [text] if text.terms else []
+    category = Category.fit(column)
+    return [category] if category.width > 1 else []
+
+
+def _is_prose(texts: pl.Series) -> bool:
+    n_words = _mean_words(texts)
+    return n_words >= 4 or (n_words >= 1.5 and texts.n_unique() > len(texts) / 2)
+
+
+def _mean_words(texts: pl.Series) -> float:
+    sample = texts.gather_every(max(len(texts) // 2000, 1))
+    words = sample.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\S--\p{Han}]+")
+    return words.sum() / len(sample)

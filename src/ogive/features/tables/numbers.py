@@ -1,0 +1,102 @@
+"""Numbers: standardised, with a flag where one is missing, and bent into a curve on request."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from ogive.features.tables.encoder import Entries
+
+# Far beyond any score that matters, and far below where float32 products overflow.
+_LARGEST_STANDARD_SCORE = 1e6
+P = dict(rank=1.0, h=1.0, decay=0.6, lin=1.0, maxl=5, add=0, flag=1.0, clip=1)
+
+
+@dataclass(frozen=True)
+class Number:
+    """One standardised number. A date counts as a number too, which gives its trend.
+
+    With `knots`, the number also gets a curve that is straight between them. Its rank runs from
+    0 at the first knot to 1 at the last. One tent spans all ranks, two lower tents span a half
+    each, four still lower ones a quarter each, and so on (the Faber-Schauder basis). A row lies
+    under one tent of each size, so the matrix stays sparse; and a low tent needs a large weight,
+    so the penalty allows a broad bend before it allows a wiggle.
+    """
+
+    column: str
+    mean: float
+    scale: float
+    is_flagged: bool
+    knots: list[float]
+
+    @classmethod
+    def fit(cls, column: pl.Series, curved: bool) -> Self:
+        values = as_numbers(column.drop_nulls())
+        # Dividing first keeps the squares of huge numbers finite.
+        size = np.abs(values).max() or 1.0
+        shrunk = values / size
+        knots = _find_knots(values) if curved else []
+        mean, scale = float(shrunk.mean() * size), float(shrunk.std() * size)
+        return cls(column.name, mean, scale or 1.0, column.has_nulls(), knots)
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    @property
+    def width(self) -> int:
+        return 1 + self.is_flagged + (2**self._depth if self.knots else 0)
+
+    @property
+    def _depth(self) -> int:
+        """How many sizes of tent it takes to bend at every knot."""
+        return (len(self.knots) - 2).bit_length()
+
+    def standardise(self, values: np.ndarray) -> np.ndarray:
+        """Standard scores, with 0 for a missing value."""
+        with np.errstate(over="ignore"):
+            scores = (values - self.mean) / self.scale
+        scores[np.isnan(scores)] = 0
+        return scores.clip(-_LARGEST_STANDARD_SCORE, _LARGEST_STANDARD_SCORE, out=scores)
+
+    def encode(self, frame: pl.DataFrame) -> Iterator[Entries]:
+        values = as_numbers(frame[self.column])
+        if self.knots and P["clip"]:
+            values = values.clip(self.knots[0], self.knots[-1])
+        is_missing = np.isnan(values)
+        rows = np.flatnonzero(~is_missing)
+        values = values[rows]
+        yield Entries(rows, 0, self.standardise(values) * (P["lin"] if self.knots else 1))
+        if self.is_flagged:
+            yield Entries(np.flatnonzero(is_missing), 1, P["flag"])
+        if self.knots:
+            first = 1 + self.is_flagged
+            rank = np.interp(values, self.knots, np.linspace(0, 1, len(self.knots)))
+            yield Entries(rows, first, P["rank"] * 3.46 * (rank - 0.5))
+            for level in range(self._depth):
+                n_tents = 2**level
+                position = rank * n_tents
+                tent = np.minimum(position.astype(np.int32), n_tents - 1)
+                height = 1 - np.abs(2 * (position - tent) - 1)
+                yield Entries(rows, first + n_tents + tent, height * P["h"] * P["decay"] ** level)
+
+
+def as_numbers(column: pl.Series) -> np.ndarray:
+    """Float64, with NaN for a missing value. Dates are days since 1970."""
+    if column.dtype == pl.Datetime:
+        return column.dt.epoch("us").to_numpy() / 86_400e6
+    return column.to_numpy()
+
+
+def _find_knots(values: np.ndarray) -> list[float]:
+    """Quantiles, more of them for more rows. A value that many rows share takes only a few."""
+    distinct, counts = np.unique(values[:: max(len(values) // 100_000, 1)], return_counts=True)
+    n_pieces = 2 ** int(np.clip(round(np.log2(len(values)) / 3) + P["add"], 2, P["maxl"]))
+    if len(distinct) > n_pieces + 1:
+        share = np.sqrt(counts).cumsum()
+        quantiles = distinct[share.searchsorted(np.linspace(share[0], share[-1], n_pieces + 1))]
+        distinct = np.unique(quantiles)
+    distinct[[0, -1]] = values.min(), values.max()
+    return distinct.tolist() if len(distinct) > 2 else []

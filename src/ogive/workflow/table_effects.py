@@ -1,0 +1,223 @@
+"""What a model makes of each column: over all rows, and as the reasons for one row."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ogive.features.tables import TableEncoding
+from ogive.features.tables.categories import Category, Cycle
+from ogive.features.tables.numbers import Number, as_numbers
+from ogive.features.tables.text import Text
+from ogive.readers.tables import Table
+from ogive.report.results import ColumnReading, Effect
+
+if TYPE_CHECKING:
+    from ogive.workflow.model import Model
+
+N_REASONS = 3
+_MOST_EFFECTS = 12
+_MOST_GROUPS = 10
+_MOST_ROWS = 20_000
+_MOST_CELLS = 10_000_000
+_BLANK = "(blank)"
+
+
+class _Group(NamedTuple):
+    """Rows that share a value, a range or a word."""
+
+    value: Any
+    rows: np.ndarray
+
+
+def read_as(features: Any, table: Table) -> list[ColumnReading]:
+    """How each column of the training table was taken."""
+    encoding: TableEncoding = features.encoding
+    own: dict[str, list[Any]] = {}
+    for encoder in encoding.encoders:
+        own.setdefault(encoder.columns[0], []).append(encoder)
+    readings = []
+    for name in table.schema.names:
+        if name == table.schema.target:
+            kind, note = "target", ""
+        elif name in own:
+            kind, note = _in_words(own[name], table.frame[name], table.types[name].unit)
+        else:
+            kind, note = "dropped", encoding.dropped.get(name, "as asked")
+        readings.append(ColumnReading(name=name, read_as=kind, note=note))
+    return readings
+
+
+def sample_contributions(
+    encoding: TableEncoding, frame: pl.DataFrame, weights: np.ndarray
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """A bounded number of rows, and what each column adds to their scores, the weightiest first."""
+    size = np.clip(_MOST_CELLS // (frame.width * weights.shape[1]), 200, _MOST_ROWS)
+    rows = np.sort(np.random.default_rng(0).permutation(len(frame))[:size])
+    outputs = np.broadcast_to(np.arange(weights.shape[1]), (len(rows), weights.shape[1]))
+    added = encoding.contributions(frame[rows], weights, outputs)
+    return rows, dict(sorted(added.items(), key=lambda item: -_spread(item[1])))
+
+
+def find_effects(model: "Model", frame: pl.DataFrame, labels: np.ndarray) -> list[Effect]:
+    """The columns that matter most, each with its effect beside the rates that were observed."""
+    encoding, weights = _encoding(model), model.layers[0].weights
+    rows, added = sample_contributions(encoding, frame, weights)
+    frame, labels = frame[rows], labels[rows]
+    effects = []
+    for name in list(added)[:_MOST_EFFECTS]:
+        if not (spread := _spread(added[name])):
+            break
+        output = int(added[name].std(axis=0).argmax())
+        code = output if weights.shape[1] > 1 else 1
+        log_odds, is_class = added[name][:, output], labels == code
+        groups = _groups(encoding, frame[name], weights[:, output])
+        effects.append(
+            Effect(
+                column=name,
+                of_class=model.classes[code],
+                spread=spread,
+                values=[group.value for group in groups],
+                log_odds=[float(log_odds[group.rows].mean()) for group in groups],
+                observed_rates=[float(is_class[group.rows].mean()) for group in groups],
+                counts=[len(group.rows) for group in groups],
+                opposite=_are_opposed(log_odds, is_class),
+            )
+        )
+    return effects
+
+
+def reasons(model: "Model", values: Table) -> list[list[str]]:
+    """For each row, the columns that move its score furthest from a typical row's.
+
+    With two classes the score is the second class's, and otherwise that of the row's likeliest.
+    """
+    encoding, weights, frame = _encoding(model), model.layers[0].weights, values.frame
+    is_binary = weights.shape[1] == 1
+    outputs = np.zeros(len(frame), int) if is_binary else model.scores(values).argmax(axis=1)
+    by_column = encoding.contributions(frame, weights, outputs[:, None])
+    added = np.hstack(list(by_column.values()))
+    strongest = np.argsort(-np.abs(added), axis=1, kind="stable")[:, :N_REASONS]
+    classes = pl.Series(model.classes).gather(outputs + is_binary)
+    sentences = np.empty(strongest.shape, object)
+    for position, name in enumerate(by_column):
+        rows, places = np.nonzero(strongest == position)
+        raises = added[rows, position] > 0
+        if text := _text_encoder(encoding, name, weights):
+            fact = _strongest_terms(*text, frame[rows], outputs[rows], raises)
+        else:
+            fact = " = " + _shown(frame[name][rows])
+        verb = pl.Series(["lowers", "raises"]).gather(raises.astype(int))
+        sentences[rows, places] = (name + fact + " (" + verb + " " + classes[rows] + ")").to_numpy()
+    moved = np.take_along_axis(added, strongest, axis=1) != 0
+    return [row[:count] for row, count in zip(sentences.tolist(), moved.sum(axis=1), strict=True)]
+
+
+def _encoding(model: Any) -> TableEncoding:
+    return model.features.encoding
+
+
+def _in_words(encoders: list[Any], column: pl.Series, unit: str) -> tuple[str, str]:
+    first = encoders[0]
+    if isinstance(first, Text):
+        return "text", f"{first.width:,} words and pairs of words"
+    if isinstance(first, Category):
+        if column.dtype == pl.Boolean:
+            return "boolean", ""
+        pooled = f", and {len(first.rare):,} rare ones pooled" if first.rare else ""
+        return "category", f"{len(first.levels):,} value{'s' * (len(first.levels) != 1)}{pooled}"
+    assert isinstance(first, Number)
+    notes = [f"in {unit}"] if unit else []
+    if column.dtype == pl.Datetime:
+        notes = [", ".join(["trend", *(own.part for own in encoders if isinstance(own, Cycle))])]
+    if first.is_flagged:
+        share = column.null_count() / len(column)
+        notes.append(f"{f'{share:.0%}' if share >= 0.01 else 'a few'} missing, filled and flagged")
+    return "date" if column.dtype == pl.Datetime else "number", "; ".join(notes)
+
+
+def _spread(added: np.ndarray) -> float:
+    return float(np.sqrt(added.var(axis=0).mean()))
+
+
+def _are_opposed(log_odds: np.ndarray, is_class: np.ndarray) -> bool:
+    """Whether the class is rarer where the column raises its odds, by three standard errors."""
+    covariance = np.mean((log_odds - log_odds.mean()) * is_class)
+    return bool(covariance * len(is_class) ** 0.5 < -3 * log_odds.std() * is_class.std())
+
+
+def _text_encoder(
+    encoding: TableEncoding, name: str, weights: np.ndarray
+) -> tuple[Text, np.ndarray] | None:
+    """The encoder of a column of free text, and its share of the weights."""
+    for encoder, start in zip(encoding.encoders, encoding.starts, strict=False):
+        if isinstance(encoder, Text) and encoder.column == name:
+            return encoder, weights[start : start + encoder.width]
+    return None
+
+
+def _groups(encoding: TableEncoding, column: pl.Series, weights: np.ndarray) -> list[_Group]:
+    if text := _text_encoder(encoding, column.name, weights):
+        return _by_term(*text, column)
+    if column.dtype in (pl.Float64, pl.Datetime):
+        return _by_range(column)
+    shown = _shown(column)
+    counts = shown.alias("value").value_counts().sort("count", "value", descending=[True, False])
+    commonest = sorted(counts["value"].head(_MOST_GROUPS))
+    return [_Group(value, np.flatnonzero((shown == value).to_numpy())) for value in commonest]
+
+
+def _by_range(column: pl.Series) -> list[_Group]:
+    """Points on a curve; or named ranges, for dates and where many values are missing."""
+    numbers = as_numbers(column)
+    present = np.flatnonzero(~np.isnan(numbers))
+    present = present[np.argsort(numbers[present], kind="stable")]
+    ordered = numbers[present]
+    edges = np.unique(ordered)
+    if len(edges) > _MOST_GROUPS:
+        n_ranges = np.clip(len(present) // 40, 3, _MOST_GROUPS)
+        edges = np.unique(ordered[np.arange(n_ranges) * len(ordered) // n_ranges])
+    ranges = [rows for rows in np.split(present, ordered.searchsorted(edges, "right")) if len(rows)]
+    if len(ranges) > 2 and len(ranges[0]) < len(ranges[1]) / 10:
+        ranges[:2] = [np.concatenate(ranges[:2])]
+    has_many_blanks = len(present) < 0.7 * len(column)
+    if column.dtype == pl.Float64 and not has_many_blanks:
+        return [_Group(float(np.median(numbers[rows])), rows) for rows in ranges]
+    named = [_Group(" to ".join(dict.fromkeys(_shown(column[r[[0, -1]]]))), r) for r in ranges]
+    return named + [_Group(_BLANK, np.flatnonzero(np.isnan(numbers)))] * has_many_blanks
+
+
+def _by_term(encoder: Text, weights: np.ndarray, column: pl.Series) -> list[_Group]:
+    """The terms that move the most rows the furthest, down and up."""
+    rows, terms, values = np.broadcast_arrays(*next(encoder.encode(column.to_frame())))
+    counts = np.bincount(terms, minlength=encoder.width)
+    pull = np.bincount(terms, values, encoder.width) * weights / np.sqrt(np.maximum(counts, 1))
+    ranked = np.flatnonzero(counts)[np.argsort(pull[counts > 0], kind="stable")]
+    chosen = dict.fromkeys([*ranked[: _MOST_GROUPS // 2], *ranked[-_MOST_GROUPS // 2 :]])
+    return [_Group(encoder.terms[term], rows[terms == term]) for term in chosen]
+
+
+def _strongest_terms(
+    encoder: Text, weights: np.ndarray, frame: pl.DataFrame, outputs: np.ndarray, raises: np.ndarray
+) -> pl.Series:
+    """For each row, the term that pushes hardest in the direction of the whole text."""
+    rows, terms, values = np.broadcast_arrays(*next(encoder.encode(frame)))
+    push = values * weights[terms, outputs[rows]] * np.where(raises[rows], 1, -1)
+    order = np.lexsort((-push, rows))
+    firsts = order[np.unique(rows[order], return_index=True)[1]]
+    facts = [" has no known word"] * len(frame)
+    for row, term in zip(rows[firsts], terms[firsts], strict=True):
+        facts[row] = f" has '{encoder.terms[term]}'"
+    return pl.Series(facts, dtype=pl.String)
+
+
+def _shown(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Boolean:
+        shown = pl.Series(["no", "yes"]).gather(column.cast(pl.UInt8))
+    elif column.dtype == pl.Datetime:
+        shown = column.dt.strftime("%Y-%m-%d %H:%M").str.strip_suffix(" 00:00")
+    elif column.dtype == pl.Float64:
+        shown = column.round_sig_figs(7).cast(pl.String).str.strip_suffix(".0")
+    else:
+        shown = column.cast(pl.String)
+    return shown.fill_null(_BLANK)

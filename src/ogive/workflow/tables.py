@@ -1,0 +1,168 @@
+"""Joins the table reader to its features."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from ogive.errors import InputError
+from ogive.features.tables.categories import UNSEEN, Category
+from ogive.progress import Progress
+from ogive.readers.examples import Examples, Labels, Skipped
+from ogive.readers.tables import (
+    ReadOptions,
+    Table,
+    TableReader,
+    check_target,
+    find_column,
+    join_tables,
+)
+from ogive.readers.tables.names import suggest_columns
+from ogive.readers.tables.sources import TypedColumns, open_source, parquet_files
+from ogive.report.results import TableFindings
+from ogive.workflow.options import Options
+from ogive.workflow.splits import Folds
+from ogive.workflow.table_effects import find_effects, read_as, reasons
+from ogive.workflow.table_features import TableFeatures
+
+if TYPE_CHECKING:
+    from ogive.workflow.model import Model
+
+__all__ = ["reasons"]
+
+LARGE_BYTES = 400_000_000
+LARGE_CELLS = 50_000_000
+
+T = TypeVar("T")
+
+join = join_tables
+
+
+def is_large(data: Any) -> bool:
+    """Whether to stream it. Only its size counts, so that every machine gives the same model."""
+    if not isinstance(data, Path):
+        return False
+    if parquet_files(data) and isinstance(source := open_source(data, ReadOptions()), TypedColumns):
+        return source.n_rows * len(source.columns) > LARGE_CELLS
+    packing = 5 if data.suffix.lower() == ".gz" else 1
+    return data.is_file() and data.stat().st_size * packing > LARGE_BYTES
+
+
+def read_training(data: Any, options: Options, progress: Progress) -> Examples:
+    reader, columns = _open_training(data, options)
+    table = reader.read(columns, progress=progress)
+    check_target(table.frame[_target(table)])
+    return _labelled(table, reader)
+
+
+def pass_over(
+    data: Path, options: Options, progress: Progress, consume: Callable[[Iterator[Examples]], T]
+) -> T:
+    """What `consume` makes of the training examples in blocks. It may have to start afresh."""
+    reader, columns = _open_training(data, options)
+
+    def examples(blocks: Iterator[Table]) -> Iterator[Examples]:
+        for index, table in enumerate(blocks):
+            labels = table.frame[_target(table)]
+            if index == 0 and labels.count():
+                check_target(labels)
+            yield _labelled(table, reader)
+        yield replace(_labelled(table[:0], reader), notices=reader.notices)
+
+    return reader.pass_over(columns, progress, lambda blocks: consume(examples(blocks)))
+
+
+def fit_features(values: Table, options: Options) -> TableFeatures:
+    return TableFeatures.fit(values, options.features, options.degree)
+
+
+def restore_features(
+    name: str, settings: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> TableFeatures:
+    return TableFeatures.from_state(settings, arrays)
+
+
+def read_for(
+    features: TableFeatures, data: Any, options: Options, progress: Progress, *, labelled: bool
+) -> Iterator[Examples]:
+    target = features.schema.target if options.target is None else options.target
+    # The model has the kinds of its columns, and a position in --categorical may have moved.
+    reading = replace(_reading(options), categorical=())
+    reader = TableReader(data, reading, target if labelled else None, features.schema)
+    for table in reader.blocks():
+        yield _labelled(table, reader) if labelled else Examples(table, notices=table.notices)
+
+
+def unseen(features: TableFeatures, values: Table) -> dict[str, int]:
+    """How many of each column's values training never saw."""
+    return {
+        encoder.column: int(np.sum(encoder.codes(values.frame[encoder.column]) == UNSEEN))
+        for encoder in features.encoding.encoders
+        if isinstance(encoder, Category)
+    }
+
+
+def carried(examples: Examples, names: list[str]) -> pl.DataFrame:
+    """These columns of a block from `read_for`, as they were typed."""
+    cells = examples.values.cells
+    return cells[list(dict.fromkeys(find_column(name, cells.columns) for name in names))]
+
+
+def describe(
+    model: "Model", values: Table, labels: np.ndarray, folds: Folds, C: float, progress: Progress
+) -> TableFindings:
+    """How each column was read, which matter most, and whether one gives the answer away."""
+    from ogive.workflow.table_dominance import find_dominant  # Predicting needs no solver.
+
+    progress("Weighing the columns", 0, None)
+    findings = TableFindings(columns=read_as(model.features, values))
+    if len(model.layers) == 1:
+        findings["effects"] = find_effects(model, values.frame, labels)
+    if dominant := find_dominant(model, values, labels, folds):
+        findings["dominant"] = dominant
+    return findings
+
+
+def _reading(options: Options) -> ReadOptions:
+    return ReadOptions(
+        sheet=options.sheet,
+        encoding=options.encoding,
+        header=options.header,
+        decimal=options.decimal,
+        dates=options.dates,
+        categorical=options.categorical,
+    )
+
+
+def _open_training(data: Any, options: Options) -> tuple[TableReader, list[str]]:
+    """The reader, and the columns that are not dropped."""
+    reader = TableReader(data, _reading(options), options.target)
+    if reader.target is None:
+        raise InputError(
+            f"Say which column to predict, with --target. {suggest_columns('', reader.names)}"
+        )
+    dropped = {find_column(name, reader.names) for name in options.drop}
+    return reader, [name for name in reader.names if name not in dropped]
+
+
+def _target(table: Table) -> str:
+    assert table.schema.target is not None
+    return table.schema.target
+
+
+def _labelled(table: Table, reader: TableReader) -> Examples:
+    """The rows that have a label."""
+    target = _target(table)
+    skipped = []
+    if table.frame[target].has_nulls():
+        is_blank = table.frame[target].is_null().to_numpy()
+        reason = f"no value in {target}"
+        skipped = [Skipped(reader.rows.where([place]), reason) for place in table.places[is_blank]]
+        table = table[np.flatnonzero(~is_blank)]
+    column = table.frame[target]
+    names = column.dtype.categories.to_list()  # type: ignore[attr-defined]
+    labels = Labels(names, column.to_physical().to_numpy().astype(np.int32))
+    return Examples(table, labels, skipped=skipped, notices=table.notices)
