@@ -56,7 +56,7 @@ def test_an_output_may_not_replace_an_input_by_any_name(run, customers, colours,
 
 
 def test_a_read_only_folder_is_refused_before_training(run, customers, monkeypatch):
-    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
+    monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)  # root may write anywhere
     assert "read-only" in run.error("train", customers, "--target", "churn")
 
 

@@ -1,20 +1,14 @@
 """The terminal: results on standard output, notices and progress on standard error."""
 
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ogive.progress import Progress, silent
+from ogive.text import aligned, printable
 
-# Control characters, and those that reorder text, would let a name in the data rewrite the screen.
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PATIENCE_SECONDS = 0.5
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: str = "") -> None:
@@ -27,18 +21,8 @@ def notify(text: str) -> None:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
     """Print aligned columns: the first `left` as text, and the rest as numbers."""
-    from rich.cells import cell_len
-
-    lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [
-            cell + gap if place < left else gap + cell
-            for place, (cell, gap) in enumerate(zip(line, gaps, strict=True))
-        ]
-        if text := "  ".join(cells).rstrip():
-            print(f"  {text}")
+    for line in filter(None, aligned([header, *rows], left)):
+        print(f"  {line}")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -25,6 +26,7 @@ def ending_cleanly(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        warnings.filterwarnings("ignore", module="PIL")  # on odd metadata, which harms nothing
         logger, notices = logging.getLogger("ogive"), _Notices()
         logger.setLevel(logging.INFO)
         logger.addHandler(notices)

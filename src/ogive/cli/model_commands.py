@@ -8,7 +8,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ogive.cli.console import notify, showing_progress
-from ogive.cli.shared_options import AsJson, Encoding, ModelPath, Report, Sheet, Threshold
+from ogive.cli.shared_options import (
+    AsJson,
+    Dates,
+    Decimal,
+    Encoding,
+    Header,
+    ModelPath,
+    Report,
+    Sheet,
+    Threshold,
+)
 
 
 def predict(
@@ -41,6 +51,9 @@ def predict(
     ] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
 ) -> None:
     """Give every picture or row its class and probabilities."""
     from ogive.workflow.atomic import check_writable
@@ -59,7 +72,9 @@ def predict(
         explain=explain,
         min_confidence=min_confidence,
         sort_into=sort_into,
-        reading=Options(sheet=sheet, encoding=encoding),
+        reading=Options(
+            sheet=sheet, encoding=encoding, header=header, decimal=decimal, dates=dates
+        ),
     )
     with showing_progress() as progress:
         blocks = prediction_blocks(model, inputs, request, progress)
@@ -73,11 +88,17 @@ def predict(
 def evaluate(
     model_path: ModelPath,
     data: Annotated[Path, Argument(metavar="DATA", help="Labelled examples, as for training.")],
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The column of labels, if it has another name here.")
+    ] = None,
     as_json: AsJson = False,
     report: Report = None,
     threshold: Threshold = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
 ) -> None:
     """Say how good a model is on labelled examples."""
     from ogive.cli.results import show_evaluation, show_json, show_notices, write_report
@@ -89,7 +110,9 @@ def evaluate(
 
     check_writable(report, [model_path, data])
     model = load(model_path)
-    options = Options(sheet=sheet, encoding=encoding)
+    options = Options(
+        target=target, sheet=sheet, encoding=encoding, header=header, decimal=decimal, dates=dates
+    )
     with showing_progress() as progress:
         tested = evaluation.evaluate(
             model, input_for(model.kind, data), options, threshold, progress
@@ -116,9 +139,9 @@ def export(
 ) -> None:
     """Write a pixel model as ONNX."""
     from ogive.workflow.atomic import check_writable
-    from ogive.workflow.export import export_model
+    from ogive.workflow.export import to_onnx
     from ogive.workflow.model_file import load
 
     check_writable(output, [model_path])
-    export_model(load(model_path), output)
+    to_onnx(load(model_path), output)
     notify(f"Saved {output}.")

@@ -16,3 +16,8 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of an Excel
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="A text table's encoding, such as cp1250.")
 ]
+Header = Annotated[
+    bool | None, Option("--header/--no-header", help="Whether a table's first row names columns.")
+]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="A table's decimal mark.")]
+Dates = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 01/02/2024.")]

@@ -44,11 +44,13 @@ def show_effects(findings: TableFindings) -> None:
 
 def show_dominant(findings: TableFindings) -> None:
     if dominant := findings.get("dominant"):
-        column = dominant["column"]
+        columns = [dominant["column"], *dominant.get("others", [])]
+        it, is_it = ("it", "Is it") if len(columns) == 1 else ("them", "Are they")
+        drops = " ".join(f"--drop {shlex.quote(column)}" for column in columns)
         say(
-            f"Much of this rests on {column}: cross-validated {dominant['metric']} is "
-            f"{dominant['score_with']:.3f} with it and {dominant['score_without']:.3f} without.\n"
-            f"Is it known beforehand? If not, train again with --drop {shlex.quote(column)}"
+            f"Much of this rests on {' and '.join(columns)}: cross-validated {dominant['metric']} "
+            f"is {dominant['score_with']:.3f} with {it} and {dominant['score_without']:.3f} "
+            f"without.\n{is_it} known beforehand? If not, train again with {drops}"
         )
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ogive.cli.console import notify, showing_progress
-from ogive.cli.shared_options import AsJson, Encoding, Report, Sheet
+from ogive.cli.shared_options import AsJson, Dates, Decimal, Encoding, Header, Report, Sheet
 from ogive.errors import InputError
 
 
@@ -64,6 +64,9 @@ def train(
     ] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
     C: Annotated[
         float | None,
         Option(
@@ -109,6 +112,9 @@ def train(
             positive=positive,
             sheet=sheet,
             encoding=encoding,
+            header=header,
+            decimal=decimal,
+            dates=dates,
             drop=drop,
             categorical=categorical,
             features=features,

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from ogive.errors import InputError
 from ogive.readers.examples import Labels
+from ogive.text import listed
 
 CLASS_LIMIT = 5000
 
@@ -77,11 +78,6 @@ def match(labels: Labels, classes: list[str], source: str) -> tuple[np.ndarray, 
             f"Its classes are {listed(classes)}."
         )
     return recode[labels.codes], notices
-
-
-def listed(names: Sequence[str], most: int = 10) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + rest
 
 
 def _find(name: str, classes: list[str]) -> int | None:

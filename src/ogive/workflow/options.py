@@ -9,15 +9,19 @@ from typing import Any
 from ogive.errors import InputError
 from ogive.workflow.kinds import KINDS
 
+SIZE_LIMIT = 512
+
 _FEATURES = {
     "pictures": ("auto", "pixels", "pretrained"),
     "tables": ("auto", "linear", "curved", "polynomial"),
     "libsvm": ("auto", "linear"),
 }
+_READING = ("target", "sheet", "encoding", "header", "decimal", "dates")
 _ONLY_FOR = {
     "pictures": ("size", "backbone"),
-    "tables": ("target", "sheet", "encoding", "drop", "categorical", "degree", "scheduler"),
+    "tables": (*_READING, "drop", "categorical", "degree", "scheduler"),
 }
+_IMPLIED_FEATURES = {"size": "pixels", "backbone": "pretrained", "degree": "polynomial"}
 _SOLVERS = ("auto", "gd", "sgd", "adam")
 _DESCENT = ("activation", "learning_rate", "epochs", "batch_size")
 
@@ -30,6 +34,9 @@ class Options:
     positive: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    dates: str | None = None
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
 
@@ -78,10 +85,13 @@ class Options:
         """The options as they would be typed after `ogive train`."""
         words = []
         for name, value in self.given().items():
-            if name == "hidden":
-                value = ",".join(map(str, value))
-            for item in value if isinstance(value, tuple) else [value]:
-                words += [_flag(name), shlex.quote(str(item))]
+            if name == "header":
+                words.append("--header" if value else "--no-header")
+            elif name == "hidden":
+                words += ["--hidden", ",".join(map(str, value))]
+            else:
+                for item in value if isinstance(value, tuple) else [value]:
+                    words += [_flag(name), shlex.quote(str(item))]
         return words
 
     def check(self, kind: str) -> None:
@@ -93,8 +103,12 @@ class Options:
         if self.features not in _FEATURES[kind]:
             choices = ", ".join(_FEATURES[kind])
             raise InputError(f"For {KINDS[kind]}, --features is one of: {choices}.")
-        if self.degree is not None and self.features not in ("auto", "polynomial"):
-            raise InputError("--degree goes with --features polynomial.")
+        for name in given.keys() & _IMPLIED_FEATURES:
+            implied = _IMPLIED_FEATURES[name]
+            if self.features not in ("auto", implied) or (self.size and self.backbone):
+                raise InputError(f"{_flag(name)} goes only with --features {implied}.")
+        if (self.size or 0) > SIZE_LIMIT:
+            raise InputError(f"--size can be {SIZE_LIMIT} at most.")
         if self.solver not in _SOLVERS:
             raise InputError(f"--solver is one of: {', '.join(_SOLVERS)}.")
         for name in given.keys() & {"size", "degree", "C", "learning_rate", "epochs", "batch_size"}:

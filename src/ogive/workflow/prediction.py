@@ -65,14 +65,15 @@ def prediction_blocks(
     inputs = [input_for(model.kind, data) for data in inputs]
     if model.kind == "pictures" and len(inputs) > 1:
         inputs = _gather_single_pictures(inputs)
-    blocks = _blocks(model, inputs, request, progress)
+    paths: dict[str, str] = {}
+    blocks = _blocks(model, inputs, request, progress, paths)
     if request.top is not None:
         blocks = iter([_top(blocks, request.top, _ranking(model.classes, request.rank_by))])
     if model.kind != "pictures":
         return blocks
     table = pl.concat(blocks)
     if request.sort_into is not None:
-        _sort_pictures(table, request.sort_into)
+        _sort_pictures(table, paths, request.sort_into)
     if n_unreadable := table["prediction"].null_count():
         logger.warning(f"{n_unreadable:,} of {len(table):,} pictures could not be read.")
     return iter([table if table["note"].count() else table.drop("note")])
@@ -93,16 +94,17 @@ def _gather_single_pictures(inputs: list[Any]) -> list[Any]:
 
 
 def _blocks(
-    model: "Model", inputs: list[Any], request: Request, progress: Progress
+    model: "Model", inputs: list[Any], request: Request, progress: Progress, paths: dict[str, str]
 ) -> Iterator[pl.DataFrame]:
+    """Adds to `paths` the file behind each source, whose name need not be valid Unicode."""
     notices: list[str] = []
     for data in inputs:
         n_done = 0
         for block, scores in scored_blocks(model, data, request.reading, progress, notices, False):
             sources = pl.int_range(n_done + 1, n_done + 1 + len(block), eager=True)
             if block.sources is not None:
-                # A file's name need not be valid Unicode.
                 names = [name.encode(errors="backslashreplace").decode() for name in block.sources]
+                paths.update(zip(names, block.sources, strict=True))
                 sources = pl.Series(names, dtype=pl.String)
             elif len(inputs) > 1:
                 sources = f"{name_of(data)}:" + sources.cast(pl.String)
@@ -174,14 +176,14 @@ def _top(blocks: Iterable[pl.DataFrame], n: int, ranking: pl.Expr) -> pl.DataFra
     return best
 
 
-def _sort_pictures(table: pl.DataFrame, folder: Path) -> None:
+def _sort_pictures(table: pl.DataFrame, paths: dict[str, str], folder: Path) -> None:
     from ogive.workflow.sorting import sort_into
 
-    if table["source"].dtype != pl.String:
-        raise InputError("--sort-into copies files, and these pictures are an array.")
     readable = table.drop_nulls("prediction")
+    if not all(Path(paths.get(source, "")).is_file() for source in readable["source"]):
+        raise InputError("--sort-into copies files, and these pictures are an array.")
     names = readable.select(pl.when(pl.col("note").is_null()).then("prediction")).to_series()
-    sort_into(folder, readable["source"].to_list(), names.to_list())
+    sort_into(folder, [paths[source] for source in readable["source"]], names.to_list())
     logger.info(
         f"Copied {len(names):,} pictures into {folder}, {names.null_count():,} of them as unsure."
     )

@@ -48,8 +48,9 @@ class StreamedDataset(Dataset):
 
 
 def read_streamed(path: Path, options: Options, cleanup: ExitStack, progress: Progress) -> Dataset:
-    blocks = tables.read_training_blocks(path, options, progress)
-    labels, sample, rows = survey(blocks, np.random.default_rng(options.seed))
+    labels, sample, rows = tables.pass_over(
+        path, options, progress, lambda blocks: survey(blocks, np.random.default_rng(options.seed))
+    )
     return StreamedDataset(labels, sample, rows, path, options, progress, cleanup)
 
 

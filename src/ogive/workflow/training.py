@@ -12,7 +12,8 @@ from ogive.errors import InputError
 from ogive.features.protocol import Features
 from ogive.progress import Progress, silent
 from ogive.report.results import PenaltyCurve, Results
-from ogive.workflow.classes import check_count, listed, merge_spellings, put_last
+from ogive.text import listed
+from ogive.workflow.classes import check_count, merge_spellings, put_last
 from ogive.workflow.dataset import Dataset
 from ogive.workflow.evaluation import Evaluation, evaluate
 from ogive.workflow.fitting import choose, fit_layers
