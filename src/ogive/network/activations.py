@@ -10,8 +10,8 @@ from ogive.arrays import Array
 from ogive.loss import sigmoid
 
 # The constants of GELU's tanh form (Hendrycks and Gimpel, 2016).
-_GELU_SCALE = math.sqrt(2 / math.pi)
-_GELU_CUBIC = 0.044715
+GELU_SCALE = math.sqrt(2 / math.pi)
+GELU_CUBIC = 0.044715
 
 
 class Activation(NamedTuple):
@@ -22,12 +22,12 @@ class Activation(NamedTuple):
 
 def _gelu_gate(z: Array) -> Array:
     """Very nearly the probability that a standard normal number is below z."""
-    return 0.5 + 0.5 * np.tanh(z * (_GELU_SCALE + _GELU_SCALE * _GELU_CUBIC * z * z))
+    return 0.5 + 0.5 * np.tanh(z * (GELU_SCALE + GELU_SCALE * GELU_CUBIC * z * z))
 
 
 def _gelu_slope(z: Array, a: Array) -> Array:
     gate = _gelu_gate(z)
-    return gate + a * (1 - gate) * (2 * _GELU_SCALE + 6 * _GELU_SCALE * _GELU_CUBIC * z * z)
+    return gate + a * (1 - gate) * (2 * GELU_SCALE + 6 * GELU_SCALE * GELU_CUBIC * z * z)
 
 
 ACTIVATIONS = {

@@ -32,7 +32,10 @@ class Batch:
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Batch":
         weights = None if self.weights is None else self.weights[rows]
-        return Batch(self.X[rows], self.targets[rows], weights)
+        # `take` copies dense rows a quarter faster than indexing does.
+        can_take = isinstance(rows, np.ndarray) and isinstance(self.X, np.ndarray)
+        X = self.X.take(rows, axis=0) if can_take else self.X[rows]
+        return Batch(X, self.targets[rows], weights)
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class LabelledRows:
     @cached_property
     def kept(self) -> Batch | None:
         """All the rows, if they are few enough to keep."""
-        limit = _WINDOW_BYTES if getattr(self.matrix, "on_disk", False) else _KEPT_BYTES
+        limit = _KEPT_BYTES if self.matrix.in_memory else _WINDOW_BYTES
         return self._read(self.rows) if len(self) * self._row_bytes <= limit else None
 
     def batches(self, size: int, rng: np.random.RandomState | None = None) -> Iterator[Batch]:
