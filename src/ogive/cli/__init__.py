@@ -8,6 +8,7 @@ import ogive
 from ogive.cli.demo import demo
 from ogive.cli.endings import ending_cleanly
 from ogive.cli.model_commands import evaluate, export, predict
+from ogive.cli.summary import summary
 from ogive.cli.train import train
 
 app = typer.Typer(
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo, train, predict, evaluate, export):
+for command in (demo, train, predict, evaluate, summary, export):
     app.command()(ending_cleanly(command))
 
 

@@ -27,7 +27,7 @@ def heat_map(confusion: np.ndarray) -> str:
     """A pixel per cell: blue for right answers and orange for wrong, by share of the true class."""
     shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1)
     is_right = np.eye(len(confusion), dtype=bool)[..., None]
-    ink = np.where(is_right, np.float32([0.88, 0.56, 0.3]), np.float32([0.15, 0.62, 0.88]))
+    ink = np.where(is_right, *np.array([[0.88, 0.56, 0.3], [0.15, 0.62, 0.88]], np.float32))
     # The square root keeps small shares visible.
     picture = _picture(1 - np.sqrt(shares, dtype=np.float32)[..., None] * ink)
     picture.thumbnail((_LARGEST_HEAT_MAP, _LARGEST_HEAT_MAP))

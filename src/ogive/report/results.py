@@ -50,6 +50,7 @@ class DominantColumn(TypedDict):
     metric: str
     score_with: float
     score_without: float
+    others: NotRequired[list[str]]  # that give the answer away as well, and were left out with it
 
 
 class TableFindings(TypedDict, total=False):
