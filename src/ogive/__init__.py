@@ -8,11 +8,12 @@ if TYPE_CHECKING:
     from ogive.estimators.logistic import LogisticRegression
     from ogive.estimators.logistic_cv import LogisticRegressionCV
     from ogive.estimators.mlp import MLPClassifier
-    from ogive.inference import Summary, summarize
+    from ogive.inference import Summary
     from ogive.network import Layer, cost_and_gradient, forward
     from ogive.workflow.export import to_onnx
     from ogive.workflow.model import Model
     from ogive.workflow.model_file import load
+    from ogive.workflow.summaries import summarize
     from ogive.workflow.training import train
 
 __version__ = "0.1.0"
@@ -45,7 +46,7 @@ _MODULE_OF = {
     "cost_and_gradient": "network",
     "forward": "network",
     "load": "workflow.model_file",
-    "summarize": "inference",
+    "summarize": "workflow.summaries",
     "to_onnx": "workflow.export",
     "train": "workflow.training",
 }
