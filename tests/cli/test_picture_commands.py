@@ -26,6 +26,13 @@ def test_gradient_descent_gives_the_published_cat_run(run, data):
     assert run.json("evaluate", "model.ogive", test)["log_loss"] == results["test"]["log_loss"]
 
 
+def test_where_no_penalty_beats_guessing_the_model_still_looks_at_its_input(run, data):
+    training, test = (data / f"course/{part}_catvnoncat.h5" for part in ("train", "test"))
+    results = run.json("train", training, "--test", test, "--features", "pixels")
+    assert (results["C"], results["test"]["accuracy"]) == (1, 0.72)
+    assert "guessing" in results["notices"][0]
+
+
 def test_the_demo_learns_digits_and_its_next_steps_work(run):
     output = run("demo", "digits").stdout
     assert float(output.split("Accuracy is ")[1].split("%")[0]) > 94

@@ -86,7 +86,7 @@ def _penalty(results: Results) -> str:
     if results["C"] is None:
         return ", with no penalty"
     how = " (chosen by cross-validation)" if "cross_validation" in results else ""
-    return f", with C = {results['C']:.3g}{how}"
+    return f", with C = {results['C']:g}{how}"
 
 
 def _verdict(test: Metrics) -> str:

@@ -55,13 +55,13 @@ def show_dominant(findings: TableFindings) -> None:
 
 
 def _effect_row(effect: Effect) -> list[str]:
-    """Compares a curve's two ends, or the categories with the lowest and highest odds."""
+    """Compares the values with the lowest and the highest odds, numbers in rising order."""
     values, log_odds, rates = effect["values"], effect["log_odds"], effect["observed_rates"]
-    first, last = 0, len(values) - 1
-    if isinstance(values[0], str):
-        first, last = int(np.argmin(log_odds)), int(np.argmax(log_odds))
+    first, last = int(np.argmin(log_odds)), int(np.argmax(log_odds))
+    if not isinstance(values[0], str):
+        first, last = sorted([first, last])
     ends = [
-        value if isinstance(value, str) else f"{value:.4g}"
+        value if isinstance(value, str) else _rounded(value, 4)
         for value in (values[first], values[last])
     ]
     return [
@@ -69,6 +69,10 @@ def _effect_row(effect: Effect) -> list[str]:
         *(end if len(end) <= 24 else f"{end[:23]}…" for end in ends),
         effect["of_class"],
         f"{effect['spread']:.2f}",
-        f"×{np.exp(min(log_odds[last] - log_odds[first], 700)):.3g}",
+        f"×{_rounded(np.exp(np.clip(log_odds[last] - log_odds[first], -30, 30)), 3)}",
         f"{rates[first]:.0%} to {rates[last]:.0%}",
     ]
+
+
+def _rounded(number: float, digits: int) -> str:
+    return np.format_float_positional(number, digits, fractional=False, trim="-")

@@ -55,6 +55,10 @@ class Dataset:
         """The matrix of every example."""
         return as_matrix(features.transform(self.examples.values), scale=features.scale)
 
+    def place(self, per_row: np.ndarray) -> Any:
+        """An entry per example, put where the matrix's rows are."""
+        return per_row
+
     def score(self, layers: list[Layer], matrix: Any) -> np.ndarray:
         return score_matrix(layers, matrix)
 

@@ -2,19 +2,21 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from ogive.features.protocol import Features
 from ogive.matrix import as_matrix
 from ogive.network import Layer
 from ogive.network.training import train_network
 from ogive.progress import Progress
 from ogive.solvers import PenaltyChoice, Solution, choose_penalty, solve
-from ogive.workflow.dataset import Sample
+from ogive.workflow.dataset import Dataset, Sample
+from ogive.workflow.kinds import module_for
 from ogive.workflow.options import Options
+
+# The best of many penalties gains up to about this much summed log loss on random labels.
+_GAIN_BY_LUCK = 3.0
 
 
 @dataclass(frozen=True)
@@ -25,51 +27,71 @@ class Fit:
     notices: list[str] = field(default_factory=list)
 
 
-def choose(
-    kind: ModuleType,
-    candidates: list[str],
-    sample: Sample,
-    n_classes: int,
-    options: Options,
-    progress: Progress,
-) -> tuple[Options, PenaltyChoice | None]:
-    """Settle the features, among `candidates`, and C, by the lowest cross-validated log loss."""
+@dataclass(frozen=True)
+class Choice:
+    """The options with the features and C settled, and the path that C was chosen on, if any."""
+
+    options: Options
+    path: PenaltyChoice | None = None
+    notices: list[str] = field(default_factory=list)
+
+
+def choose(kind: str, sample: Sample, options: Options, progress: Progress) -> Choice:
+    """Settle the features and C by the lowest cross-validated log loss."""
+    candidates = _candidate_features(kind, options)
+    plain = replace(options, features=candidates[0])
     if not options.is_convex:
-        return replace(options, features=candidates[0]), None
+        return Choice(plain)
+    plain = replace(plain, C=options.C or 1.0)
     if not sample.folds or (options.C is not None and len(candidates) == 1):
-        return replace(options, features=candidates[0], C=options.C or 1.0), None
-    trials: dict[str, PenaltyChoice] = {}
+        return Choice(plain)
+
+    counts = np.bincount(sample.labels)
+    paths: dict[str, PenaltyChoice] = {}
     widths = set()
     for name in candidates:
-        features: Features = kind.fit_features(sample.values, replace(options, features=name))
+        features = module_for(kind).fit_features(sample.values, replace(options, features=name))
         matrix = as_matrix(features.transform(sample.values), scale=features.scale)
         if matrix.shape[1] not in widths:  # without numbers to bend, curved is linear
             widths.add(matrix.shape[1])
-            trials[name] = choose_penalty(
+            paths[name] = choose_penalty(
                 matrix,
                 sample.labels,
-                n_classes,
+                len(counts),
                 sample.folds,
                 l1_ratio=options.l1_ratio,
                 progress=progress,
             )
-    best = min(trials, key=lambda name: min(trials[name].losses))
+    best = min(paths, key=lambda name: paths[name].losses.min())
     if options.C is not None:
-        return replace(options, features=best), None
-    return replace(options, features=best, C=float(trials[best].C)), trials[best]
+        return Choice(replace(options, features=best))
+    guessing_loss = -counts @ np.log(counts / counts.sum())
+    if guessing_loss - paths[best].losses.min() * counts.sum() < _GAIN_BY_LUCK:
+        # The lowest loss would belong to a model that ignores its input.
+        notice = "In cross-validation no C did clearly better than guessing, so C is 1."
+        return Choice(plain, notices=[f"{notice} Do not trust this model's probabilities."])
+    return Choice(replace(options, features=best, C=float(paths[best].C)), paths[best])
+
+
+def _candidate_features(kind: str, options: Options) -> list[str]:
+    if options.features != "auto":
+        return [options.features]
+    if options.degree is not None:
+        return ["polynomial"]
+    return ["linear", "curved"] if kind == "tables" else ["linear"]
 
 
 def fit_layers(
+    dataset: Dataset,
     matrix: Any,
-    labels: np.ndarray,
-    n_classes: int,
     is_used: np.ndarray,
     options: Options,
     start: Solution | None,
     progress: Progress,
 ) -> Fit:
     """Fit the rows marked in `is_used`. `start` is a nearby solution, taken if its shape fits."""
-    weights = None if is_used.all() else is_used.astype(np.float32)
+    labels, n_classes = dataset.place(dataset.labels.codes), len(dataset.labels.names)
+    weights = None if is_used.all() else dataset.place(is_used.astype(np.float32))
     if not options.is_convex:
         network = train_network(
             matrix,

@@ -131,16 +131,16 @@ def _table(
         notes[confidence < (request.min_confidence or 0)] = "unsure"
         notes[kind.unfamiliar(model.features, block.values)] = "unfamiliar"
         return _with_notes(table, notes.tolist(), block.unreadable)
+    if request.keep:
+        kept = kind.carried(block, list(dict.fromkeys(request.keep)))
+        table = table.hstack(
+            kept.rename({name: f"input_{name}" for name in table.columns}, strict=False)
+        )
     if request.explain:
         reasons = [[*row, *[None] * N_REASONS] for row in kind.reasons(model, block.values)]
         table = table.with_columns(
             pl.Series(f"reason_{place + 1}", [row[place] for row in reasons], pl.String)
             for place in range(N_REASONS)
-        )
-    if request.keep:
-        kept = kind.carried(block, list(dict.fromkeys(request.keep)))
-        table = table.hstack(
-            kept.rename({name: f"input_{name}" for name in table.columns}, strict=False)
         )
     return table
 

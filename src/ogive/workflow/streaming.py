@@ -21,7 +21,7 @@ from ogive.workflow.options import Options
 
 # The sample that features are learned from holds at most this much, and at least half of it.
 SAMPLE_ROWS = 200_000
-SAMPLE_CELLS = 5_000_000
+SAMPLE_CELLS = 3_000_000
 # The first rows of each class are kept whatever their luck, so that the sample lacks no class.
 _ALWAYS_KEPT = 20
 
@@ -54,6 +54,10 @@ def read_streamed(path: Path, options: Options, cleanup: ExitStack, progress: Pr
     return StreamedDataset(labels, sample, rows, path, options, progress, cleanup)
 
 
+def sample_bound(n_columns: int) -> int:
+    return max(min(SAMPLE_ROWS, SAMPLE_CELLS // n_columns), 1)
+
+
 def survey(
     blocks: Iterable[Examples], rng: np.random.Generator, share: float = 1.0
 ) -> tuple[Labels, Examples, np.ndarray]:
@@ -76,7 +80,7 @@ def survey(
         skipped += block.skipped
         notices |= dict.fromkeys(block.notices)
         kept.append(_below(share, block.values, rows, lots))
-        bound = min(SAMPLE_ROWS, SAMPLE_CELLS // block.values.shape[1]) + _ALWAYS_KEPT * len(seen)
+        bound = sample_bound(block.values.shape[1]) + _ALWAYS_KEPT * len(seen)
         while sum(len(part[1]) for part in kept) > bound:
             share /= 2
             kept = [_below(share, *part) for part in kept]

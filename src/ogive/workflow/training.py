@@ -3,6 +3,7 @@
 import math
 import shlex
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from ogive.errors import InputError
 from ogive.features.protocol import Features
 from ogive.progress import Progress, silent
-from ogive.report.results import PenaltyCurve, Results
+from ogive.report.results import Metrics, PenaltyCurve, Results
 from ogive.text import listed
 from ogive.workflow.classes import check_count, merge_spellings, put_last
 from ogive.workflow.dataset import Dataset
@@ -53,7 +54,10 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
     with ExitStack() as cleanup:
         dataset = _read(kind, data, chosen, cleanup, progress)
         notices += dataset.examples.notices + _settle_classes(dataset, data, chosen)
-        model = _train(kind, dataset, data, test, chosen, progress)
+        model = _train(kind, dataset, data, test is None, chosen, progress)
+    if test is not None:
+        _add_test(model, test, chosen, progress)
+    _add_findings(model, dataset, chosen.seed, progress)
     model.results["command"] = command
     model.results["notices"] = list(dict.fromkeys(notices + model.results["notices"]))
     return model
@@ -91,96 +95,84 @@ def _settle_classes(dataset: Dataset, data: Any, options: Options) -> list[str]:
 
 
 def _train(
-    kind_name: str, dataset: Dataset, data: Any, test: Any, options: Options, progress: Progress
+    kind: str, dataset: Dataset, data: Any, holds_out: bool, options: Options, progress: Progress
 ) -> Model:
-    kind = module_for(kind_name)
     classes, labels = dataset.labels.names, dataset.labels.codes
     everything = np.ones(len(labels), bool)
-    is_training = everything
-    if test is None:
-        is_training = deal(labels, dataset.groups, options.seed) != 0
+    is_training = deal(labels, dataset.groups, options.seed) != 0 if holds_out else everything
 
-    options, penalty = choose(
-        kind,
-        _candidate_features(kind_name, options),
-        dataset.sample(is_training, options.seed),
-        len(classes),
-        options,
-        progress,
-    )
+    choice = choose(kind, dataset.sample(is_training, options.seed), options, progress)
+    options, start = choice.options, choice.path.start if choice.path else None
     progress("Encoding", 0, None)
-    features = kind.fit_features(dataset.values(is_training), options)
+    features = module_for(kind).fit_features(dataset.values(is_training), options)
     matrix = dataset.encode(features)
-    start = penalty.start if penalty else None
-    fit = fit_layers(matrix, labels, len(classes), is_training, options, start, progress)
-    scores = dataset.score(fit.layers, matrix)
-    training_metrics = measure(scores[is_training], labels[is_training], classes)
+    fit = fit_layers(dataset, matrix, is_training, options, start, progress)
+    training_metrics, held_out = _measure(
+        dataset, data, dataset.score(fit.layers, matrix), is_training
+    )
 
-    held_out = None
-    if not is_training.all():
-        held_out = _held_out(dataset, data, scores, np.flatnonzero(~is_training))
-        if len(labels) < _AMPLE_ROWS:
+    if held_out is not None:
+        if len(labels) < _AMPLE_ROWS and len(labels) == len(dataset.rows):
             del matrix  # before its successor is built
-            features = kind.fit_features(dataset.values(everything), options)
+            features = module_for(kind).fit_features(dataset.values(everything), options)
             matrix = dataset.encode(features)
-        fit = fit_layers(matrix, labels, len(classes), everything, options, fit.solution, progress)
-    del matrix, scores
+        fit = fit_layers(dataset, matrix, everything, options, fit.solution, progress)
 
     results = Results(
         data=name_of(data),
         command="",
-        kind=kind_name,
+        kind=kind,
         features=features.name,
-        model=_in_words(kind_name, features, options),
+        model=_in_words(kind, features, options),
         classes=classes,
         train=training_metrics,
-        test=None,
+        test=held_out.metrics if held_out else None,
         held_out=held_out is not None,
         loss_curve=fit.loss_curve,
         skipped=[entry._asdict() for entry in dataset.examples.skipped],
-        notices=fit.notices,
+        notices=choice.notices + fit.notices,
     )
     if options.C is not None:
-        results["C"] = None if math.inf == options.C else options.C
-    if penalty is not None:
+        results["C"] = float(options.C) if math.isfinite(options.C) else None
+    if choice.path is not None:
         results["cross_validation"] = PenaltyCurve(
-            Cs=np.asarray(penalty.Cs).tolist(), log_losses=np.asarray(penalty.losses).tolist()
+            Cs=choice.path.Cs.tolist(), log_losses=choice.path.losses.tolist()
         )
-    model = Model(kind_name, features, fit.layers, classes, results, held_out)
-    if test is not None:
-        model.evaluation = tested = evaluate(model, test, options, progress=progress)
-        results["skipped"] += [entry._asdict() for entry in tested.skipped]
-        results["notices"] += tested.notices
-    if model.evaluation is not None:
-        results["test"] = model.evaluation.metrics
-    if kind_name == "pictures":
+    return Model(kind, features, fit.layers, classes, results, held_out)
+
+
+def _measure(
+    dataset: Dataset, data: Any, scores: np.ndarray, is_training: np.ndarray
+) -> tuple[Metrics, Evaluation | None]:
+    """The figures of the training rows, and the evaluation of the others."""
+    classes, labels, sources = dataset.labels.names, dataset.labels.codes, dataset.examples.sources
+    training_metrics = measure(scores[is_training], labels[is_training], classes)
+    rows = np.flatnonzero(~is_training)
+    if not len(rows):
+        return training_metrics, None
+    metrics = measure(scores[rows], labels[rows], classes)
+    sources = sources and [sources[row] for row in rows]
+    return training_metrics, Evaluation(data, labels[rows], scores[rows], metrics, sources)
+
+
+def _add_test(model: Model, test: Any, options: Options, progress: Progress) -> None:
+    # The model knows its target by name now, and a position may differ in this file.
+    model.evaluation = evaluate(model, test, replace(options, target=None), progress=progress)
+    model.results["test"] = model.evaluation.metrics
+    model.results["skipped"] += [entry._asdict() for entry in model.evaluation.skipped]
+    model.results["notices"] += model.evaluation.notices
+
+
+def _add_findings(model: Model, dataset: Dataset, seed: int, progress: Progress) -> None:
+    """What the user should know about a table's columns, or about copies of pictures."""
+    if model.kind == "tables":
+        sample = dataset.sample(np.ones(len(dataset.labels.codes), bool), seed)
+        describe = module_for(model.kind).describe
+        model.results |= describe(model, sample.values, sample.labels, sample.folds, progress)
+    elif model.kind == "pictures":
         from ogive.workflow.copies import misleading_copies
 
-        results["copies"] = misleading_copies(dataset, model.evaluation)
-    if kind_name == "tables":
-        sample = dataset.sample(everything, options.seed)
-        C = options.C or 1.0
-        results |= kind.describe(model, sample.values, sample.labels, sample.folds, C, progress)
-    return model
-
-
-def _candidate_features(kind: str, options: Options) -> list[str]:
-    if options.features != "auto":
-        return [options.features]
-    if options.degree is not None:
-        return ["polynomial"]
-    return ["linear", "curved"] if kind == "tables" else ["linear"]
-
-
-def _held_out(dataset: Dataset, data: Any, scores: np.ndarray, rows: np.ndarray) -> Evaluation:
-    labels, sources = dataset.labels.codes[rows], dataset.examples.sources
-    return Evaluation(
-        data,
-        labels,
-        scores[rows],
-        measure(scores[rows], labels, dataset.labels.names),
-        sources and [sources[row] for row in rows],
-    )
+        model.results["copies"] = misleading_copies(dataset, model.evaluation)
 
 
 def _in_words(kind: str, features: Features, options: Options) -> str:
