@@ -8,7 +8,7 @@ from PIL import Image
 
 from ogive.errors import InputError
 from ogive.readers.pictures.collection import read_batches
-from ogive.readers.pictures.finding import find_pictures, find_split
+from ogive.readers.pictures.finding import find_parts, find_pictures
 from tests.pictures import class_folders, photo
 
 PICTURES = np.random.default_rng(0).integers(0, 256, (6, 8, 8, 3), np.uint8)
@@ -70,14 +70,14 @@ def test_pictures_are_found_at_any_depth_under_any_name(tmp_path):
 def test_a_split_folder_gives_its_parts(tmp_path, parts, test):
     for part in parts:
         class_folders(tmp_path / part, 1)
-    assert find_split(tmp_path) == (tmp_path / parts[0], tmp_path / test)
+    assert find_parts(tmp_path) == (tmp_path / parts[0], tmp_path / test)
     assert find_pictures(tmp_path, labelled=True).items[0].is_relative_to(tmp_path / test)
 
 
 def test_a_test_folder_without_classes_is_not_used(tmp_path):
     class_folders(tmp_path / "train", 1)
     shutil.copytree(tmp_path / "train" / "red", tmp_path / "test")
-    assert find_split(tmp_path) == (tmp_path / "train", None)
+    assert find_parts(tmp_path) == (tmp_path / "train", None)
 
 
 def test_a_class_may_be_called_train(tmp_path):
@@ -133,7 +133,7 @@ def test_grey_arrays_fill_all_three_channels(tmp_path, grey):
 )
 def test_an_archive_may_hold_both_parts(tmp_path, name, keys):
     arrays = dict(zip(keys, [PICTURES[:3], LABELS[:3], PICTURES[3:], LABELS[3:]], strict=True))
-    training, test = find_split(save(tmp_path / name, **arrays, classes=[b"no", b"yes"]))
+    training, test = find_parts(save(tmp_path / name, **arrays, classes=[b"no", b"yes"]))
     assert np.array_equal(read(training).values, PICTURES[:3])
     assert np.array_equal(read(test).values, PICTURES[3:])
     assert read(test).labels.names == ["no", "yes"]

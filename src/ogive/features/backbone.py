@@ -90,27 +90,25 @@ def _digest(folder: Path) -> str:
 def _fetch(name: str, file: str, revision: str | None = None) -> Path:
     """A file of a Hugging Face model. The network is used only when it is not yet on disk."""
     hub = import_extra("huggingface_hub", "pretrained")
-    errors = import_extra("huggingface_hub.errors", "pretrained")
     try:
         cached = hub.try_to_load_from_cache(name, file, revision=revision)
         if isinstance(cached, str):
             return Path(cached)
+        # Asking first fails at once, where a download would retry aloud for half a minute.
+        size = hub.get_hf_file_metadata(hub.hf_hub_url(name, file, revision=revision)).size
         if file == _WEIGHTS:
-            logger.info("Downloading the backbone %s from Hugging Face. This happens once.", name)
+            logger.info("Downloading %s from Hugging Face, once: %.0f MB.", name, (size or 0) / 1e6)
         return Path(hub.hf_hub_download(name, file, revision=revision))
-    except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
-        raise InputError(
-            f"The backbone {name} is neither a folder nor a model that Hugging Face lets you read."
-        ) from error
-    except errors.RemoteEntryNotFoundError as error:
-        raise InputError(
-            f"{name} has no {file}. A backbone is a picture model for transformers, "
-            "with its weights as safetensors."
-        ) from error
     # The client raises its HTTP library's own exceptions too.
     except Exception as error:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403, 404) or isinstance(error, hub.errors.HFValidationError):
+            raise InputError(
+                f"The backbone {name} is not a folder, and Hugging Face offers no {file} under "
+                "that name. A backbone is a transformers picture model with safetensors weights."
+            ) from error
         raise InputError(
             f"The backbone {name} is not on this machine, and could not be downloaded from "
-            f"Hugging Face ({type(error).__name__}). Check the name and the network, or train "
-            "with --backbone FOLDER or --features pixels."
+            f"Hugging Face ({error}). Connect to the network, or train with --backbone FOLDER "
+            "or --features pixels."
         ) from error

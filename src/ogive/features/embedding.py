@@ -64,7 +64,7 @@ def _load(backbone: Backbone) -> tuple[Any, bool]:
             dtype=torch.float32,
             output_loading_info=True,
         )
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+    except (ImportError, OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise InputError(f"The backbone {backbone.name} cannot be loaded: {reason}") from error
     finally:
@@ -76,5 +76,7 @@ def _load(backbone: Backbone) -> tuple[Any, bool]:
     if untrained := sorted(key for key in missing if "pooler" not in key):
         raise InputError(f"The backbone {backbone.name} has no weights for {untrained[0]}.")
     network = getattr(network, "vision_model", network)
+    if network.main_input_name != "pixel_values":
+        raise InputError(f"The backbone {backbone.name} is not a model of pictures.")
     device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
     return network.to(device).eval(), not missing

@@ -11,13 +11,12 @@ from ogive.arrays import to_numpy
 from ogive.errors import InputError, import_extra
 from ogive.features.pixels import PixelFeatures
 from ogive.network import Layer
-from ogive.network.activations import GELU_CUBIC, GELU_SCALE
 from ogive.workflow.atomic import replacing
 from ogive.workflow.model import Model
 
-# Old enough for every maintained runtime.
-_OPSET = 17
-_IR_VERSION = 8
+# The oldest versions that have Gelu.
+_OPSET = 20
+_IR_VERSION = 9
 _MOST_BYTES = 2**31 - 2**20  # One ONNX file is one protocol buffer.
 
 
@@ -66,10 +65,11 @@ def _picture_size(model: Model) -> int:
 
 
 def _layers_of(estimator: Any) -> list[Layer]:
-    from ogive import LogisticRegression, LogisticRegressionCV, MLPClassifier
+    from ogive.estimators.linear import LinearClassifier
+    from ogive.estimators.mlp import MLPClassifier
 
     name = type(estimator).__name__
-    if not isinstance(estimator, LogisticRegression | LogisticRegressionCV | MLPClassifier):
+    if not isinstance(estimator, LinearClassifier | MLPClassifier):
         raise InputError(f"A {name} cannot be exported whole: only Ogive's own classifiers can.")
     if not hasattr(estimator, "classes_"):
         raise InputError(f"This {name} is not fitted yet, so there is nothing to export.")
@@ -86,18 +86,9 @@ def _add_layers(graph: "_Graph", inputs: str, layers: list[Layer], n_classes: in
         scores = graph.add("Add", graph.add("MatMul", inputs, layer.weights), layer.bias)
         if layer is layers[-1] and len(layer.bias) == 1 and n_classes == 2:
             scores = graph.add("Concat", graph.add("Neg", scores), scores, axis=1)
-        inputs = _add_activation(graph, scores, layer.activation)
+        attributes = {"approximate": "tanh"} if layer.activation == "gelu" else {}
+        inputs = graph.add(layer.activation.capitalize(), scores, **attributes)
     return inputs
-
-
-def _add_activation(graph: "_Graph", z: str, activation: str) -> str:
-    if activation != "gelu":
-        return graph.add(activation.capitalize(), z)
-    # Runtimes have no float64 Gelu. Its tanh form is z * sigmoid(z * (a + b z²)).
-    factor = graph.add(
-        "Add", graph.add("Mul", graph.add("Mul", z, z), 2 * GELU_SCALE * GELU_CUBIC), 2 * GELU_SCALE
-    )
-    return graph.add("Mul", z, graph.add("Sigmoid", graph.add("Mul", z, factor)))
 
 
 class _Graph:

@@ -1,6 +1,7 @@
 """Joins the picture readers to pixel and pretrained features."""
 
 import io
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
@@ -9,20 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.errors import InputError
 from ogive.features.backbone import DEFAULT_BACKBONE, Backbone
 from ogive.features.pixels import PixelFeatures
 from ogive.features.pretrained import PretrainedFeatures, cached_embedder
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.pictures.collection import Collection, read_batches, thumbnail
-from ogive.readers.pictures.copies import copy_ids
-from ogive.readers.pictures.finding import find_pictures, find_split
+from ogive.readers.pictures.copies import copy_ids as copy_ids
+from ogive.readers.pictures.finding import find_parts, find_pictures
 from ogive.workflow.options import Options
 
 if TYPE_CHECKING:
     from ogive.workflow.model import Model
-
-__all__ = ["copy_ids", "find_split"]
 
 PictureFeatures = PixelFeatures | PretrainedFeatures
 
@@ -49,25 +49,41 @@ def settle(options: Options) -> tuple[Options, list[str]]:
     ]
 
 
+def find_split(path: Path) -> tuple[Path, Path | None]:
+    """The training and test parts of a folder or an archive, or else the path and None."""
+    training, test = find_parts(path)
+    if training != path:
+        logging.getLogger("ogive").info("Found %s%s.", training, f" and {test}" if test else "")
+    return training, test
+
+
 def read_training(data: Any, options: Options, progress: Progress) -> Examples:
     pictures = find_pictures(data, labelled=True)
     assert pictures.labels is not None
     seen_by = _backbone(options) if options.features == "pretrained" else _pixels(options)
-    # Filled in place, since joining the blocks would hold all pixels twice.
-    values, n_read, blocks = None, 0, []
+    values, n_read = np.empty(0), 0
+    codes, sources, fingerprints, skipped = [], [], [], []
     for block in _read(pictures, seen_by, progress):
-        if values is None:
+        assert block.labels and block.sources is not None and block.fingerprints is not None
+        # Filled in place, since joining the blocks would hold all pixels twice.
+        if n_read == 0:
             values = np.empty((len(pictures), *block.values.shape[1:]), block.values.dtype)
         values[n_read : n_read + len(block)] = block.values
         n_read += len(block)
-        blocks.append(replace(block, values=None))
-    assert values is not None
+        codes.append(block.labels.codes)
+        fingerprints.append(block.fingerprints)
+        sources += block.sources
+        skipped += block.skipped
+    if n_read == 0:
+        source, reason = skipped[-1]
+        raise InputError(f"No picture in {data} could be read. Of {source}: {reason}.")
+    labels = Labels(pictures.labels.names, np.concatenate(codes))
     return Examples(
         values[:n_read],
-        Labels(pictures.labels.names, np.concatenate([block.labels.codes for block in blocks])),
-        [source for block in blocks for source in block.sources],
-        np.concatenate([block.fingerprints for block in blocks]),
-        [skipped for block in blocks for skipped in block.skipped],
+        labels,
+        sources,
+        np.concatenate(fingerprints),
+        skipped,
         notices=pictures.notices,
     )
 

@@ -30,14 +30,16 @@ def is_archive(path: Path) -> bool:
 
 def split_archive(path: Path) -> tuple[Path, Path | None]:
     """The training and test parts of an archive that holds both, or else the archive and None."""
-    words = {word for key, array in _open(path).items() if array.ndim >= 3 for word in _words(key)}
+    arrays = _open(path, {*TRAINING_NAMES, *TEST_NAMES})
+    words = {word for key, array in arrays.items() if array.ndim >= 3 for word in _words(key)}
     training = next((name for name in TRAINING_NAMES if name in words), None)
     test = next((name for name in TEST_NAMES if name in words), None)
     return (path / training, path / test) if training and test else (path, None)
 
 
 def find_in_archive(path: Path, *, labelled: bool) -> Collection:
-    arrays = _open(path)
+    file = _file_of(path)
+    arrays = _open(file, None if file == path else {path.name})
     keys = [key for key, array in arrays.items() if array.ndim >= 3]
     if len(keys) != 1:
         raise InputError(
@@ -63,12 +65,11 @@ def _contents(arrays: Mapping[str, Any]) -> str:
     return ", ".join(f"{key} {array.shape}" for key, array in arrays.items()) or "no arrays"
 
 
-def _open(path: Path) -> dict[str, Any]:
-    """The arrays of an archive or of its part. Those of an HDF5 file stay on disk."""
-    file = _file_of(path)
+def _open(file: Path, parts: set[str] | None) -> dict[str, Any]:
+    """The arrays of some parts of an archive, or of all. Those of an HDF5 file stay on disk."""
 
     def is_wanted(key: str) -> bool:
-        return file == path or path.name in _words(key) or key in _CLASS_NAME_KEYS
+        return parts is None or bool(parts & _words(key)) or key in _CLASS_NAME_KEYS
 
     file.open("rb").close()  # A missing or forbidden file is not a damaged one.
     try:

@@ -22,14 +22,14 @@ class PictureArray:
                 f"{name} holds {array.dtype} in the shape {shape}, but pictures are numbers in "
                 "the shape (n, height, width, 3) or (n, height, width)."
             )
-        self._array = array
-        self._white = 255 if array.dtype == np.uint8 else _white(array, name)
+        self._array, self._name = array, name
+        self._white = 255 if array.dtype == np.uint8 else self._find_white()
 
     def __len__(self) -> int:
         return len(self._array)
 
     def __getitem__(self, rows: slice) -> np.ndarray:
-        pictures = np.asarray(self._array[rows])
+        pictures = self._stored(rows)
         if self._channels_first:
             pictures = np.moveaxis(pictures, 1, 3)
         if pictures.shape[3:] == (1,):
@@ -38,17 +38,23 @@ class PictureArray:
             pictures = (pictures * np.float32(255 / self._white)).round().astype(np.uint8)
         return pictures
 
+    def _stored(self, rows: slice) -> np.ndarray:
+        try:
+            return np.asarray(self._array[rows])
+        except OSError as error:
+            raise InputError(f"{self._name} is damaged: {error}") from error
 
-def _white(array: Any, name: str) -> int:
-    """The number that stands for white, judged from the whole array and never per picture."""
-    blocks = (array[start : start + _SCAN_ROWS] for start in range(0, len(array), _SCAN_ROWS))
-    extremes = np.array([(block.min(), block.max()) for block in blocks], float)
-    low, high = extremes.min(), extremes.max()
-    whites = (1, 255) if array.dtype.kind in "bf" else (255, 65535)
-    # Resizing leaves floats a rounding error outside their range.
-    if not (low >= -1e-3 and high <= whites[1] + 1e-3):
+    def _find_white(self) -> int:
+        """The number that stands for white, judged from the whole array and never per picture."""
+        starts = range(0, len(self), _SCAN_ROWS)
+        blocks = (self._stored(slice(start, start + _SCAN_ROWS)) for start in starts)
+        extremes = np.array([(block.min(), block.max()) for block in blocks], float)
+        low, high = extremes.min(), extremes.max()
+        for white in (1, 255) if self._array.dtype.kind in "bf" else (255, 65535):
+            # Resizing leaves floats a rounding error outside their range.
+            if low >= -1e-3 and high <= white + 1e-3:
+                return white
         raise InputError(
-            f"The pixels of {name} run from {low:g} to {high:g}. They must lie between 0 and 255, "
-            "or between 0 and 1: give the pictures as they were before any normalising."
+            f"The pixels of {self._name} run from {low:g} to {high:g}. They must lie between 0 and "
+            "255, or between 0 and 1: give the pictures as they were before any normalising."
         )
-    return whites[0] if high <= whites[0] + 1e-3 else whites[1]

@@ -1,5 +1,6 @@
 """Pictures that have been found, and reading them in batches."""
 
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
@@ -21,6 +22,9 @@ from ogive.readers.pictures.decoding import (
 )
 
 Item: TypeAlias = Path | np.ndarray | Image.Image
+
+# Tiny pictures spend their time in Python, where threads only get in each other's way.
+_TINY_PIXELS = 15_000
 
 
 @dataclass(frozen=True)
@@ -65,20 +69,26 @@ def _read_batch(pictures: Collection, rows: slice, size: int) -> Examples:
     fingerprints = np.empty(len(items), object)
     unreadable = {}
 
-    def read(row: int) -> None:
+    def read(row: int) -> bool:
+        """Fill in one row, and say whether the picture was tiny."""
         item = items[row]
         try:
             with _open(item, size) as picture:
                 small = picture.shrunk(size, size)
-                pixels[row] = picture.in_srgb(small)
+                pixels[row] = np.asarray(picture.in_srgb(small))
                 if labels:
                     path = item if isinstance(item, Path) else None
                     fingerprints[row] = Fingerprint.of(picture, small, path)
+                return math.prod(picture.full_size) + size * size < _TINY_PIXELS
         except UnreadablePicture as error:
             unreadable[row] = str(error)
+            return False
 
     with own_size_limit():
-        map_threads(read, range(len(items)))
+        row = 0
+        while row < len(items) and read(row):
+            row += 1
+        map_threads(read, range(row + 1, len(items)))
     return Examples(
         pixels,
         labels and Labels(labels.names, labels.codes[rows]),

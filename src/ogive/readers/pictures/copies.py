@@ -15,9 +15,9 @@ import numpy as np
 from PIL import Image
 
 from ogive.matrix.threads import map_threads
-from ogive.readers.pictures.decoding import Picture, open_picture, own_size_limit
+from ogive.readers.pictures.decoding import Picture, as_rgb, open_picture, own_size_limit
 
-_SKETCH_SIDE = 4
+_SKETCH_SIZE = (4, 4)
 # How far a level of the sketch can move when a JPEG is reduced. Photos move by 2 or 3, and
 # saturated noise, which the decoder clips at full size only, by up to about 20.
 _SKETCH_TOLERANCE = 32
@@ -28,16 +28,16 @@ _STRIP_ROWS = 512
 class Fingerprint:
     digest: bytes
     sides: tuple[int, int]  # at full size, the shorter first
-    sketch: bytes
+    sketch: bytes  # empty at a size that no JPEG would be reduced from
     reduced_from: Path | None  # where the digest is only that of a reduced JPEG
 
     @classmethod
     def of(cls, picture: Picture, small: Image.Image, path: Path | None) -> "Fingerprint":
-        sketch = small.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX).convert("RGB")
         sides = min(picture.full_size), max(picture.full_size)
-        return cls(
-            _digest(picture), sides, sketch.tobytes(), path if picture.reduction > 1 else None
-        )
+        sketch = b""
+        if sides[0] >= 2 * small.width:
+            sketch = as_rgb(small.resize(_SKETCH_SIZE, Image.Resampling.BOX)).tobytes()
+        return cls(_digest(picture), sides, sketch, path if picture.reduction > 1 else None)
 
 
 def copy_ids(fingerprints: Sequence[Fingerprint] | np.ndarray) -> np.ndarray:
@@ -55,20 +55,20 @@ def copy_ids(fingerprints: Sequence[Fingerprint] | np.ndarray) -> np.ndarray:
 def _suspects(fingerprints: Sequence[Fingerprint] | np.ndarray) -> dict[int, Path]:
     """The reduced JPEGs that reduce just as another does, or look like a picture read in full."""
     count = Counter(fingerprint.digest for fingerprint in fingerprints)
-    whole = [fingerprint for fingerprint in fingerprints if not fingerprint.reduced_from]
+    whole = [each for each in fingerprints if each.sketch and not each.reduced_from]
     whole_sides = {fingerprint.sides for fingerprint in whole}
-    reduced = {i: each for i, each in enumerate(fingerprints) if each.reduced_from}
-    positions = {i for i, each in reduced.items() if count[each.digest] > 1}
-    if same_size := [i for i, each in reduced.items() if each.sides in whole_sides]:
+    paths = {i: each.reduced_from for i, each in enumerate(fingerprints) if each.reduced_from}
+    positions = {i for i in paths if count[fingerprints[i].digest] > 1}
+    if same_size := [i for i in paths if fingerprints[i].sides in whole_sides]:
         from scipy.spatial import KDTree
 
         distances, _ = KDTree([_point(each) for each in whole]).query(
-            [_point(reduced[i]) for i in same_size],
+            [_point(fingerprints[i]) for i in same_size],
             p=np.inf,
             distance_upper_bound=_SKETCH_TOLERANCE,
         )
         positions.update(np.compress(np.isfinite(distances), same_size).tolist())
-    return {i: reduced[i].reduced_from for i in positions}
+    return {i: paths[i] for i in positions}
 
 
 def _point(fingerprint: Fingerprint) -> list[int]:
@@ -86,6 +86,6 @@ def _digest(picture: Picture) -> bytes:
     digest = hashlib.sha256(f"{image.size} / {picture.reduction}".encode())
     # In strips, so that a huge picture is not held twice more.
     for top in range(0, image.height, _STRIP_ROWS):
-        strip = image.crop((0, top, image.width, min(top + _STRIP_ROWS, image.height)))
-        digest.update((strip if strip.mode == "RGB" else strip.convert("RGB")).tobytes())
+        box = (0, top, image.width, min(top + _STRIP_ROWS, image.height))
+        digest.update(as_rgb(image.crop(box) if image.height > _STRIP_ROWS else image).tobytes())
     return digest.digest()

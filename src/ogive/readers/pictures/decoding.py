@@ -65,6 +65,7 @@ class Picture:
 
     @classmethod
     def from_image(cls, image: Image.Image) -> "Picture":
+        image.load()
         return cls(_opaque_bytes(image), 1, image.size, _turn(image), image.info.get("icc_profile"))
 
     def upright(self, image: Image.Image) -> Image.Image:
@@ -73,13 +74,13 @@ class Picture:
     def shrunk(self, width: int, height: int) -> Image.Image:
         """The whole frame, squeezed to this width and height and then set upright."""
         # The decoder rounds the size up, so its last row and column lie partly outside the frame.
-        frame = (0, 0, *(side / self.reduction for side in self.full_size))
+        frame = (0, 0, self.full_size[0] / self.reduction, self.full_size[1] / self.reduction)
         small = self.image.resize((width, height), Image.Resampling.BICUBIC, frame, reducing_gap=3)
         return self.upright(small)
 
     def in_srgb(self, image: Image.Image) -> Image.Image:
         transform = self.profile and _to_srgb(self.profile, image.mode)
-        return transform.apply(image) if transform else image.convert("RGB")
+        return transform.apply(image) if transform else as_rgb(image)
 
 
 @contextmanager
@@ -91,6 +92,11 @@ def own_size_limit() -> Iterator[None]:
             yield
         finally:
             Image.MAX_IMAGE_PIXELS = previous
+
+
+def as_rgb(image: Image.Image) -> Image.Image:
+    """`convert` would copy an image that is RGB already."""
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def could_be_picture(path: Path) -> bool:
@@ -118,7 +124,6 @@ def open_picture(path: Path, at_least: int | None = None) -> Iterator[Picture]:
             is_large = image.width * image.height > _LARGE_PIXELS
             with _one_large_picture if is_large else nullcontext():
                 _scale_transparent_colour(image)
-                image.load()
                 picture = Picture.from_image(image)
                 yield (
                     replace(picture, reduction=reduction, full_size=(width, height))
@@ -192,7 +197,7 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     try:
         # Without LittleCMS's one-pixel cache, threads can share a transform.
         return ImageCms.buildTransform(
-            io.BytesIO(profile),  # type: ignore[arg-type]
+            io.BytesIO(profile),
             ImageCms.createProfile("sRGB"),
             mode,
             "RGB",

@@ -16,7 +16,7 @@ from ogive.readers.pictures.decoding import could_be_picture
 from ogive.readers.pictures.folders import find_labelled, find_unlabelled, split_folder
 
 
-def find_split(path: Path) -> tuple[Path, Path | None]:
+def find_parts(path: Path) -> tuple[Path, Path | None]:
     """The training and test parts of a folder or an archive, or else the path and None."""
     if path.is_dir():
         return split_folder(path)
@@ -31,7 +31,7 @@ def find_pictures(data: Any, *, labelled: bool) -> Collection:
         return _in_memory(data)
     path = Path(data)
     if labelled or is_archive(path):
-        training, test = find_split(path)
+        training, test = find_parts(path)
         if training != path:
             part = test or training
             pictures = find_pictures(part, labelled=labelled)

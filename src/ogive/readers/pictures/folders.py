@@ -16,7 +16,7 @@ TRAINING_NAMES = ("train", "training")
 TEST_NAMES = ("test", "testing", "val", "valid", "validation", "dev", "eval")
 
 # What systems leave in folders, besides names that start with a dot.
-_CLUTTER = {"thumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "$recycle.bin"}
+_CLUTTER = {"thumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "lost+found"}
 
 
 def split_folder(folder: Path) -> tuple[Path, Path | None]:
