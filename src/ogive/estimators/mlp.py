@@ -146,6 +146,8 @@ class MLPClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             examples = replace(examples, dtype=np.dtype(np.float64))
         settings = self._settings(examples, one_epoch)
 
+        if not resume and hasattr(self, "coefs_"):
+            del self.coefs_  # If this fit fails, the earlier one must not pass for it.
         if not (resume and hasattr(self, "_trainer")):
             rng = check_random_state(self.random_state)
             self._trainer = new_trainer(examples, len(classes), settings, rng)
@@ -162,9 +164,12 @@ class MLPClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         try:
             settled = self._trainer.train(examples, settings, self._show_progress)
         except InputError:
-            vars(self).pop("coefs_", None)  # Weights that diverged must not predict.
+            del self._trainer  # Another try starts from the last weights that were sound.
             raise
-        self._publish(classes, len(costs) - earlier)
+        finally:
+            # Ctrl-C leaves a model that predicts, too.
+            if hasattr(self, "_trainer") and len(costs) > earlier:
+                self._publish(classes, len(costs) - earlier)
         if not (settled or one_epoch or (self.solver == "gd" and settings.tol <= 0)):
             message = f"Training was still improving after {self.n_iter_} iterations."
             warnings.warn(f"{message} Raise max_iter.", ConvergenceWarning, stacklevel=3)

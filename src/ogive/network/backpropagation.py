@@ -30,6 +30,8 @@ def cost_and_gradient(
     X has a row per example. y holds class numbers from 0, or a 0/1 column per sigmoid output.
     `dropout` is the share of hidden activations that `rng` silences. `out` receives the gradients.
     """
+    if loss not in LOSSES:
+        raise InputError(f"Unknown loss {loss!r}. Choose from {', '.join(LOSSES)}.")
     *hidden, last = layers
 
     # Forward, keeping each layer's inputs and its activation's slope da/dz for the way back.

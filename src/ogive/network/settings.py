@@ -15,7 +15,7 @@ from ogive.network.batches import LabelledRows
 SOLVERS = ("auto", "gd", "sgd", "adam", "lbfgs")
 
 # Up to this many rows, "auto" has none to spare for validation, and a full batch is quick.
-_FEW_ROWS = 500
+FEW_ROWS = 500
 # On more rows it waits about this many steps for the validation loss to improve.
 _PATIENCE_STEPS = 200
 
@@ -61,6 +61,10 @@ class Settings:
     average: bool = False
     """Validate each epoch's mean weights by their loss, not its last weights by their accuracy."""
 
+    @property
+    def is_penalised(self) -> bool:
+        return self.alpha > 0 if self.C is None else math.isfinite(self.C)
+
 
 def choose_settings(
     solver: str,
@@ -92,11 +96,11 @@ def _automatic(settings: Settings, examples: LabelledRows, given: dict[str, Any]
     n_rows, matrix = len(examples), examples.matrix
     # Adam moves every weight at about the same pace, so a unit with more inputs moves faster.
     fan_in = max([matrix.n_values / matrix.shape[0], *settings.hidden, 1])
-    rate = min(0.07 / math.sqrt(fan_in), 0.02)
-    if n_rows <= _FEW_ROWS and not given.get("early_stopping"):
+    rate = min(0.02, 0.07 / math.sqrt(fan_in), 2 / fan_in)
+    if n_rows <= FEW_ROWS and not given.get("early_stopping"):
         # A few columns leave little room to memorise noise, and need sharper bends.
         strength, batch_size = min(matrix.shape[1] ** 2 / 20, 3), given.get("batch_size", n_rows)
-        settings = replace(settings, patience=20)
+        settings = replace(settings, patience=15)
     else:
         strength, batch_size = 1, given.get("batch_size", min(max(n_rows // 10, 50), 256))
         settings = replace(
@@ -105,8 +109,6 @@ def _automatic(settings: Settings, examples: LabelledRows, given: dict[str, Any]
             early_stopping=True,
             average=True,
             patience=max(_PATIENCE_STEPS * batch_size // n_rows, 1),
-            schedule="adaptive",
-            lowest_rate=given.get("learning_rate", rate) / 2,
         )
     # The penalty must not outweigh a handful of rows, or it would erase even XOR.
     strength = min(strength, n_rows * examples.mean_weight / 50)
@@ -120,6 +122,9 @@ def _automatic(settings: Settings, examples: LabelledRows, given: dict[str, Any]
         alpha=strength * min(batch_size / n_rows, 1),
         batch_size=batch_size,
         learning_rate=rate,
+        # One cut of the rate lets the weights settle where larger steps only circled.
+        schedule="adaptive",
+        lowest_rate=given.get("learning_rate", rate) / 2,
         epochs=5000,
     )
 
