@@ -14,6 +14,7 @@ from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.tables import (
     ReadOptions,
+    Schema,
     Table,
     TableReader,
     check_target,
@@ -88,10 +89,16 @@ def restore_features(
 def read_for(
     features: TableFeatures, data: Any, options: Options, progress: Progress, *, labelled: bool
 ) -> Iterator[Examples]:
-    target = features.schema.target if options.target is None else options.target
+    return read_by_schema(features.schema, data, options, labelled=labelled)
+
+
+def read_by_schema(
+    schema: Schema, data: Any, options: Options, *, labelled: bool
+) -> Iterator[Examples]:
+    target = schema.target if options.target is None else options.target
     # The model has the kinds of its columns, and a position in --categorical may have moved.
     reading = replace(_reading(options), categorical=())
-    reader = TableReader(data, reading, target if labelled else None, features.schema)
+    reader = TableReader(data, reading, target if labelled else None, schema)
     for table in reader.blocks():
         yield _labelled(table, reader) if labelled else Examples(table, notices=table.notices)
 
@@ -112,7 +119,7 @@ def carried(examples: Examples, names: list[str]) -> pl.DataFrame:
 
 
 def describe(
-    model: "Model", values: Table, labels: np.ndarray, folds: Folds, C: float, progress: Progress
+    model: "Model", values: Table, labels: np.ndarray, folds: Folds, progress: Progress
 ) -> TableFindings:
     """How each column was read, which matter most, and whether one gives the answer away."""
     from ogive.workflow.table_dominance import find_dominant  # Predicting needs no solver.

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ogive.features.tables.encoder import Entries
-from ogive.spelling import fold, tidy
+from ogive.spelling import fold, spellings_of, tidy
 
 UNSEEN = -1
 FEWEST_ROWS = 3
@@ -52,12 +52,13 @@ class Category:
         if column.dtype == pl.Boolean:
             written, rows = pl.Series(["false", "true"]), column.cast(pl.UInt8)
         else:
-            if not isinstance(column.dtype, pl.Enum):
-                column = column.cast(pl.Enum(column.drop_nulls().unique()))
-            written, rows = column.dtype.categories, column.to_physical()  # type: ignore[attr-defined]
-        keys = [*fold(written).to_list(), ""]
-        code_of = np.array([self._code_of.get(key, UNSEEN) for key in keys], np.int32)
-        return code_of[rows.cast(pl.Int32).fill_null(-1).to_numpy()]
+            written, rows = spellings_of(column)
+        code_of = np.array([self._code_of.get(text, UNSEEN) for text in [*written.to_list(), ""]])
+        if len(others := np.flatnonzero(code_of[:-1] == UNSEEN)):
+            code_of[others] = [
+                self._folded_code_of.get(key, UNSEEN) for key in fold(written[others])
+            ]
+        return code_of.astype(np.int32)[rows.cast(pl.Int32).fill_null(-1).to_numpy()]
 
     def encode(self, frame: pl.DataFrame) -> Iterator[Entries]:
         codes = self.codes(frame[self.column])
@@ -69,8 +70,13 @@ class Category:
 
     @cached_property
     def _code_of(self) -> dict[str, int]:
-        keys = fold(pl.Series(self.levels + self.rare, dtype=pl.String)).to_list()
-        return {key: min(code, len(self.levels)) for code, key in enumerate(keys)}
+        known = enumerate(self.levels + self.rare)
+        return {text: min(code, len(self.levels)) for code, text in known}
+
+    @cached_property
+    def _folded_code_of(self) -> dict[str, int]:
+        keys = fold(pl.Series(list(self._code_of), dtype=pl.String))
+        return dict(zip(keys, self._code_of.values(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,8 @@ class Cycle:
     @classmethod
     def fit_all(cls, column: pl.Series) -> list[Self]:
         """The cycles in which the dates differ."""
-        parts = [part for part in _CYCLE_LENGTHS if _position(column, part).n_unique() > 1]
+        dates = column.unique()
+        parts = [part for part in _CYCLE_LENGTHS if _position(dates, part).n_unique() > 1]
         return [cls(column.name, part) for part in parts]
 
     @property

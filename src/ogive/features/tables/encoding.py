@@ -16,6 +16,7 @@ from ogive.features.tables.encoder import Encoder, Entries
 from ogive.features.tables.numbers import Number
 from ogive.features.tables.polynomial import Polynomial
 from ogive.features.tables.text import Text
+from ogive.matrix.threads import stream_threads
 
 _ENCODERS: dict[str, type] = {
     kind.__name__.lower(): kind for kind in (Number, Category, Cycle, Text, Polynomial)
@@ -130,16 +131,17 @@ class TableEncoding:
     def _sparse(self, frame: pl.DataFrame) -> Array:
         from scipy import sparse
 
+        def encode(block: pl.DataFrame) -> Array:
+            entries = (np.broadcast_arrays(*part) for part in self._entries(block))
+            rows, columns, values = zip(*entries, strict=True)
+            cells = np.concatenate(rows, dtype=np.int32), np.concatenate(columns, dtype=np.int32)
+            shape = len(block), self.starts[-1]
+            return sparse.csr_array((np.concatenate(values, dtype=np.float32), cells), shape)
+
         # The arrays grow in place, since stacking the blocks would hold every entry twice.
         values, columns = np.empty(0, np.float32), np.empty(0, np.int32)
         ends = [np.zeros(1, np.int64)]
-        for block in frame.iter_slices(_BLOCK_ROWS):
-            entries = [np.broadcast_arrays(*part) for part in self._entries(block)]
-            at_rows, at_columns, new = (
-                np.concatenate(parts, dtype=dtype)
-                for parts, dtype in zip(zip(*entries, strict=True), ("i4", "i4", "f4"), strict=True)
-            )
-            rows = sparse.csr_array((new, (at_rows, at_columns)), (len(block), self.starts[-1]))
+        for rows in stream_threads(encode, frame.iter_slices(_BLOCK_ROWS)):
             n_before = len(values)
             for whole, part in (values, rows.data), (columns, rows.indices):
                 whole.resize(n_before + rows.nnz, refcheck=False)

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
@@ -45,22 +46,21 @@ def is_identifier(column: pl.Series) -> bool:
         return False
     if column.dtype == pl.String:
         return values.n_unique() > 0.95 * len(values) and _mean_words(values) < 1.5
-    head = values.head(1000)
-    if (head != head.floor()).any() or head.n_unique() < 0.95 * len(head):
+    head = values.head(1000).to_numpy()
+    if (head % 1).any() or len(np.unique(head)) < 0.95 * len(head):
         return False
-    n_distinct = values.n_unique()
+    n_distinct, numbers = values.n_unique(), values.to_numpy()
     if _ID_NAME.search(column.name):
-        return n_distinct > 0.95 * len(values)
+        return n_distinct > 0.95 * len(numbers)
     # Training rows are a part of the file, so a counter has gaps, but few.
-    span = values.max() - values.min()  # type: ignore[operator]
-    is_counter = n_distinct == len(values) >= 30 and span < 1.5 * len(values)  # type: ignore[operator]
-    return is_counter and (values.min() <= 10 or values.is_sorted())  # type: ignore[operator]
+    is_counter = n_distinct == len(numbers) >= 30 and np.ptp(numbers) < 1.5 * len(numbers)
+    return bool(is_counter and (numbers.min() <= 10 or values.is_sorted()))
 
 
 def _why_useless(column: pl.Series) -> str | None:
     if column.null_count() == len(column):
         return "empty"
-    if not column.has_nulls() and (column == column.head(1)).all():
+    if column[0] == column[len(column) // 2] == column[-1] and column.n_unique() == 1:
         return "constant"
     return "an id" if is_identifier(column) else None
 

@@ -11,7 +11,6 @@ from ogive.features.tables.encoder import Entries
 
 # Far beyond any score that matters, and far below where float32 products overflow.
 _LARGEST_STANDARD_SCORE = 1e6
-P = dict(rank=1.0, h=1.0, decay=0.6, lin=1.0, maxl=5, add=0, flag=1.0, clip=1)
 
 
 @dataclass(frozen=True)
@@ -63,24 +62,24 @@ class Number:
 
     def encode(self, frame: pl.DataFrame) -> Iterator[Entries]:
         values = as_numbers(frame[self.column])
-        if self.knots and P["clip"]:
+        if self.knots:
             values = values.clip(self.knots[0], self.knots[-1])
         is_missing = np.isnan(values)
         rows = np.flatnonzero(~is_missing)
         values = values[rows]
-        yield Entries(rows, 0, self.standardise(values) * (P["lin"] if self.knots else 1))
+        yield Entries(rows, 0, self.standardise(values))
         if self.is_flagged:
-            yield Entries(np.flatnonzero(is_missing), 1, P["flag"])
+            yield Entries(np.flatnonzero(is_missing), 1, 1.0)
         if self.knots:
             first = 1 + self.is_flagged
             rank = np.interp(values, self.knots, np.linspace(0, 1, len(self.knots)))
-            yield Entries(rows, first, P["rank"] * 3.46 * (rank - 0.5))
+            yield Entries(rows, first, (rank - 0.5) * 12**0.5)  # standardised
             for level in range(self._depth):
                 n_tents = 2**level
                 position = rank * n_tents
                 tent = np.minimum(position.astype(np.int32), n_tents - 1)
                 height = 1 - np.abs(2 * (position - tent) - 1)
-                yield Entries(rows, first + n_tents + tent, height * P["h"] * P["decay"] ** level)
+                yield Entries(rows, first + n_tents + tent, height / n_tents**0.5)
 
 
 def as_numbers(column: pl.Series) -> np.ndarray:
@@ -93,7 +92,7 @@ def as_numbers(column: pl.Series) -> np.ndarray:
 def _find_knots(values: np.ndarray) -> list[float]:
     """Quantiles, more of them for more rows. A value that many rows share takes only a few."""
     distinct, counts = np.unique(values[:: max(len(values) // 100_000, 1)], return_counts=True)
-    n_pieces = 2 ** int(np.clip(round(np.log2(len(values)) / 3) + P["add"], 2, P["maxl"]))
+    n_pieces = 2 ** int(np.clip(round(np.log2(len(values)) / 3) + 1, 2, 5))
     if len(distinct) > n_pieces + 1:
         share = np.sqrt(counts).cumsum()
         quantiles = distinct[share.searchsorted(np.linspace(share[0], share[-1], n_pieces + 1))]

@@ -13,7 +13,8 @@ from ogive.spelling import fold
 
 MOST_TERMS = 100_000
 _MOST_ROWS_FOR_VOCABULARY = 100_000
-P = dict(length=3.0, pairs=1, shape=1)
+# A whole text weighs about as much as a few standardised numbers.
+_ROW_LENGTH = 2.0
 
 # Chinese and Japanese put no spaces between words, so each of their characters is one.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
@@ -52,7 +53,7 @@ class Text:
         rows, terms = np.divmod(cells, self.width)
         weights = (1 + np.log(counts)) * self.idf[terms]
         lengths = np.sqrt(np.bincount(rows, weights**2))
-        yield Entries(rows, terms, P["length"] * weights / lengths[rows])
+        yield Entries(rows, terms, _ROW_LENGTH * weights / lengths[rows])
 
     @cached_property
     def _vocabulary(self) -> pl.Enum:
@@ -69,4 +70,4 @@ def _find_terms(texts: pl.Series) -> pl.DataFrame:
     )
     # One phone number is never seen again, but eleven digits in a row are.
     shapes = words.filter(term.str.contains(r"^\d{3}")).with_columns(term.str.replace_all(".", "#"))
-    return pl.concat([words] + [pairs.drop_nulls()] * P["pairs"] + [shapes] * P["shape"])
+    return pl.concat([words, pairs.drop_nulls(), shapes])

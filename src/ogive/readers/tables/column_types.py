@@ -1,29 +1,36 @@
-"""Judging what each column holds, and reading its cells as that."""
+"""Judging what each column holds, and how it is written."""
 
 from collections import Counter
-from collections.abc import Callable
 
-import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
-from ogive.readers.examples import sort_classes
-from ogive.readers.tables.dates import DATETIME, from_serial, parse_dates
+from ogive.readers.tables.dates import parse_dates
 from ogive.readers.tables.numbers import common_unit, is_missing_word, parse_numbers
+from ogive.readers.tables.parsing import TRUTH
 from ogive.readers.tables.table import ColumnType, ReadOptions
-from ogive.spelling import fold, tidy
 
 UNSURE = "?"
 """The style of a column that reads equally well in two ways, such as 1,234 or 01/02/2024."""
 
-_TRUTH = {word: word[0] in "ty" for word in ("true", "false", "yes", "no", "t", "f", "y", "n")}
+_NUMBER = ColumnType("number")
+# Postcodes have leading zeros, and card numbers more digits than a float can hold.
+_CODE = r"^(?:0\d{3,}|\d{16,})$"
+_FIGURE_FIRST = r"^(?:\W{0,3}|[A-Z]{1,3}[\p{Sc} ]?|\p{L}{3,9}\W{1,2}(?:\p{L}{3,9} )?)\d"
+_THOUSANDS_POINT = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
 def judge_types(
     sample: pl.DataFrame, known: dict[str, ColumnType], options: ReadOptions
 ) -> tuple[dict[str, ColumnType], list[str]]:
     """Each column's type, with notices. A `known` column keeps its kind, but not its style."""
-    types = {cells.name: _judge(cells, known.get(cells.name)) for cells in sample}
+    plain = _plain_numbers(
+        [cells for cells in sample if known.get(cells.name, _NUMBER).kind == "number"]
+    )
+    types = {
+        cells.name: plain.get(cells.name) or _judge(cells, known.get(cells.name))
+        for cells in sample
+    }
     notices = []
     for kind, chosen in ("number", options.decimal), ("date", options.dates):
         columns = {name: found for name, found in types.items() if found.kind == kind}
@@ -40,30 +47,24 @@ def judge_types(
     return types, notices
 
 
-def parse(cells: pl.Series, column_type: ColumnType) -> tuple[pl.Series, np.ndarray]:
-    """The cells' values, and the rows whose cell is neither such a value nor a missing one."""
-    values = _PARSERS[column_type.kind](cells, column_type).alias(cells.name)
-    if values.null_count() == cells.null_count():
-        return values, np.empty(0, np.intp)
-    rows = (values.is_null() & cells.is_not_null()).arg_true()
-    strays = rows.filter(~is_missing_word(cells[rows].cast(pl.String)))
-    return values, strays.to_numpy()
-
-
-def merge_spellings(categories: pl.Series, column_type: ColumnType) -> pl.Series:
-    """An Enum with one level, under its commonest spelling, for all the ways to write a value."""
-    found = categories.drop_nulls().alias("written").value_counts()
-    shown = tidy(found["written"].cast(pl.String))
-    is_absent = is_missing_word(shown) if column_type.style == "codes" else shown == ""
-    found = found.with_columns(shown=shown, key=fold(shown)).filter(~is_absent)
-    found = found.sort(pl.col("count").sum().over("shown"), "shown", descending=[True, False])
-    levels = found.select(pl.col("shown").first().over("key")).to_series()
-    enum = pl.Enum(sort_classes(levels.unique().to_list()))
-    # A table from each of Polars' codes to its level spares a search for every row.
-    codes = categories.to_physical()
-    level_of = pl.repeat(None, int(codes.max() or 0) + 1, dtype=enum, eager=True)  # type: ignore[arg-type]
-    level_of = level_of.scatter(found["written"].to_physical(), levels.cast(enum))
-    return level_of.gather(codes).alias(categories.name)
+def _plain_numbers(columns: list[pl.Series]) -> dict[str, ColumnType]:
+    """The columns that hold numbers beyond doubt. Judging them together keeps wide tables quick."""
+    columns = [cells for cells in columns if cells.dtype == pl.String]
+    if not columns:
+        return {}
+    cells = pl.concat(columns, rechunk=True).str.strip_chars().fill_null("")
+    is_unread = cells.cast(pl.Float64, strict=False).is_null() & ~is_missing_word(cells)
+    has_point = cells.str.contains(r"\.\d")
+    signs = is_unread | cells.str.contains(_CODE), has_point
+    is_other, has_points, has_decimals = (
+        sign.to_numpy().reshape(len(columns), -1).any(axis=1)
+        for sign in (*signs, has_point & ~cells.str.contains(_THOUSANDS_POINT))
+    )
+    return {
+        column.name: ColumnType("number", "." if has_points[index] else "")
+        for index, column in enumerate(columns)
+        if not is_other[index] and has_points[index] == has_decimals[index]
+    }
 
 
 def _judge(cells: pl.Series, known: ColumnType | None) -> ColumnType:
@@ -90,16 +91,14 @@ def _kind_of(dtype: pl.DataType) -> str:
 
 
 def _judge_text(cells: pl.Series, filled: pl.Series) -> ColumnType:
-    if filled.is_empty():
-        return ColumnType("number")
-    if filled.str.contains(r"^\D{0,10}\d").sum() > len(filled) / 2 and not _are_codes(filled):
+    if filled.str.contains(_FIGURE_FIRST).sum() > len(filled) / 2 and not _are_codes(filled):
         for judge in _judge_numbers, _judge_dates:
             column_type, values = judge(filled)
             if _are_mostly_read(values):
                 return column_type
     written = cells.drop_nulls().str.strip_chars()
     written = written.filter(written != "")
-    if written.str.to_lowercase().is_in(list(_TRUTH)).all():
+    if written.str.to_lowercase().is_in(list(TRUTH)).all():
         return ColumnType("boolean")
     is_long = written.str.count_matches(" ").sum() >= 4 * len(written)
     is_varied = written.n_unique() > len(written) / 2 and (is_long or len(written) >= 50)
@@ -107,9 +106,7 @@ def _judge_text(cells: pl.Series, filled: pl.Series) -> ColumnType:
 
 
 def _are_codes(filled: pl.Series) -> bool:
-    """Postcodes have leading zeros, and card numbers more digits than a float can hold."""
-    is_code = filled.str.contains(r"^(?:0\d{3,}|\d{16,})$")
-    return is_code.any() and filled.str.len_bytes().n_unique() == 1
+    return filled.str.contains(_CODE).any() and filled.str.len_bytes().n_unique() == 1
 
 
 def _are_mostly_read(values: pl.Series) -> bool:
@@ -120,11 +117,6 @@ def _are_mostly_read(values: pl.Series) -> bool:
 
 
 def _judge_numbers(filled: pl.Series) -> tuple[ColumnType, pl.Series]:
-    plain = filled.cast(pl.Float64, strict=False)
-    if not plain.null_count():
-        dotted = filled.filter(filled.str.contains(".", literal=True))
-        if dotted.is_empty() or not dotted.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").all():
-            return ColumnType("number", "." if len(dotted) else ""), plain
     unit = common_unit(filled)
     style, values = _better_style({mark: parse_numbers(filled, mark, unit) for mark in ".,"})
     return ColumnType("number", style, unit), values
@@ -170,56 +162,3 @@ def _guess_order(cells: pl.Series) -> tuple[str, list[str]]:
         f"The dates in column {cells.name!r}, such as {example!r}, could have the day or the "
         "month first. Say which, with --dates dmy or --dates mdy."
     )
-
-
-def _to_numbers(cells: pl.Series, column_type: ColumnType) -> pl.Series:
-    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        numbers = cells.cast(pl.Float64)
-    elif cells.dtype in (pl.Duration, pl.Time):
-        numbers = cells.cast(pl.Duration("us")).cast(pl.Float64) / 1e6
-    else:
-        numbers = parse_numbers(cells.cast(pl.String), column_type.style or ".", column_type.unit)
-    is_finite = numbers.is_finite()
-    return numbers if is_finite.all() else numbers.set(~is_finite, None)
-
-
-def _to_booleans(cells: pl.Series, column_type: ColumnType) -> pl.Series:
-    if cells.dtype == pl.Boolean:
-        return cells
-    written = cells.cast(pl.String)
-    spellings = written.unique().drop_nulls()
-    truths = fold(spellings).replace_strict(_TRUTH | {"1": True, "0": False}, default=None)
-    is_true = written.is_in(spellings.filter(truths).to_list())
-    is_read = written.is_in(spellings.filter(truths.is_not_null()).to_list())
-    return is_true.set(~is_read.fill_null(False), None)
-
-
-def _to_dates(cells: pl.Series, column_type: ColumnType) -> pl.Series:
-    if cells.dtype == pl.Datetime:
-        cells = cells.dt.replace_time_zone(None)
-    if cells.dtype in (pl.Date, pl.Datetime):
-        return cells.cast(DATETIME)
-    written = cells.cast(pl.String)
-    dates = parse_dates(written, column_type.style)
-    if dates.null_count() > cells.null_count():
-        dates = dates.fill_null(from_serial(written.cast(pl.Float64, strict=False)))
-    return dates
-
-
-def _to_text(cells: pl.Series, column_type: ColumnType) -> pl.Series:
-    if cells.dtype == pl.Boolean:
-        return cells.cast(pl.String).str.to_titlecase()
-    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
-
-
-def _to_categories(cells: pl.Series, column_type: ColumnType) -> pl.Series:
-    return _to_text(cells, column_type).cast(pl.Categorical)
-
-
-_PARSERS: dict[str, Callable[[pl.Series, ColumnType], pl.Series]] = {
-    "number": _to_numbers,
-    "boolean": _to_booleans,
-    "date": _to_dates,
-    "category": _to_categories,
-    "text": _to_text,
-}

@@ -4,6 +4,8 @@ from datetime import datetime
 
 import polars as pl
 
+from ogive.spelling import spellings_of
+
 DATETIME = pl.Datetime("us")
 
 # A zone is left aside, since the hour on the local clock is what tells of behaviour.
@@ -26,7 +28,9 @@ _SHAPES = {
 
 def parse_dates(cells: pl.Series, order: str = "dmy") -> pl.Series:
     """Each cell's moment, or null where it is none. `order` is "dmy" or "mdy"."""
-    spellings = cells.unique().drop_nulls()
+    spellings, rows = spellings_of(cells)
+    if spellings.str.contains(r"^\d{4}-\d\d-\d\d$").all():
+        return spellings.str.to_date("%Y-%m-%d", strict=False).cast(DATETIME).gather(rows)
     parts = spellings.str.strip_chars().str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
     hour, half = pl.col("hour").cast(pl.Int64, strict=False), pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
@@ -34,7 +38,7 @@ def parse_dates(cells: pl.Series, order: str = "dmy") -> pl.Series:
     seconds = (3600 * hour + 60 * minute + second.fill_null(0)).fill_null(0)
     clock = pl.duration(microseconds=(1e6 * seconds).round().cast(pl.Int64))
     moments = parts.select(_parse_days(parts["day"], order) + clock).to_series()
-    return cells.replace_strict(spellings, moments, default=None, return_dtype=DATETIME)
+    return moments.gather(rows)
 
 
 def from_serial(numbers: pl.Series) -> pl.Series:
@@ -48,7 +52,7 @@ def from_serial(numbers: pl.Series) -> pl.Series:
 
 
 def _parse_days(days: pl.Series, order: str) -> pl.Series:
-    spellings = days.unique().drop_nulls()
+    spellings, rows = spellings_of(days)
     words = (
         spellings.str.to_lowercase()
         .str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}")
@@ -64,4 +68,4 @@ def _parse_days(days: pl.Series, order: str) -> pl.Series:
         for shape, pattern in _SHAPES.items()
     ]
     dates = words.to_frame().select(pl.coalesce(readings).cast(DATETIME)).to_series()
-    return days.replace_strict(spellings, dates, default=None, return_dtype=DATETIME)
+    return dates.gather(rows)

@@ -10,12 +10,14 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.progress import Progress, silent
-from ogive.readers.tables.column_types import judge_types, merge_spellings, parse
+from ogive.readers.tables.column_types import judge_types
 from ogive.readers.tables.names import find_column, match_columns, suggest_columns
+from ogive.readers.tables.parsing import merge_spellings, parse
 from ogive.readers.tables.rows import DataRows
 from ogive.readers.tables.table import Cells, ColumnType, ReadOptions, Schema, Table
 
 _EVIDENCE_ROWS = 3000
+_EVIDENCE_CELLS = 500_000
 _PLURAL = {"number": "numbers", "date": "dates", "boolean": "yes or no"}
 
 T = TypeVar("T")
@@ -150,18 +152,14 @@ class TableReader:
 
     def _parse(self, cells: Cells) -> tuple[Cells, int]:
         """The typed columns, and the most strays in any of them."""
-        columns, most_strays = [], 0
-        for name, column_type in self._types.items():
-            values, rows = parse(cells.frame[name], column_type)
-            columns.append(values)
-            if len(rows):
-                strays = self._strays.setdefault(name, _Strays())
-                first = rows[: 5 - len(strays.places)]
-                strays.count += len(rows)
-                strays.places += cells.places[first].tolist()
-                strays.cells += [str(cell).strip()[:40] for cell in cells.frame[name][first]]
-                most_strays = max(most_strays, len(rows))
-        return Cells(pl.DataFrame(columns), cells.places), most_strays
+        frame, found = parse(cells.frame, self._types)
+        for name, rows in found.items():
+            strays = self._strays.setdefault(name, _Strays())
+            first = rows[: 5 - len(strays.places)]
+            strays.count += len(rows)
+            strays.places += cells.places[first].tolist()
+            strays.cells += [str(cell).strip()[:40] for cell in cells.frame[name][first]]
+        return Cells(frame, cells.places), max(map(len, found.values()), default=0)
 
     def _finish(self, typed: Cells) -> Table:
         schema = Schema(self.names, self.rows.has_header, self.target, self._types)
@@ -208,9 +206,8 @@ def join_tables(parts: Sequence[Table]) -> Table:
 
 
 def _spread_sample(frame: pl.DataFrame) -> pl.DataFrame:
-    if len(frame) <= _EVIDENCE_ROWS:
-        return frame
-    return frame[np.sort(np.random.default_rng(0).choice(len(frame), _EVIDENCE_ROWS, False))]
+    size = min(_EVIDENCE_ROWS, max(_EVIDENCE_CELLS // frame.width, 100))
+    return frame[np.sort(np.random.default_rng(0).permutation(len(frame))[:size])]
 
 
 def _with_merged_spellings(typed: Cells, schema: Schema) -> Table:
