@@ -175,3 +175,10 @@ def test_pictures_in_memory(first):
 def test_batches_keep_the_order():
     batches = read_batches(find_pictures(PICTURES, labelled=False), 8, 4)
     assert np.array_equal(np.concatenate([batch.values for batch in batches]), PICTURES)
+
+
+def test_an_hdf5_file_with_a_damaged_index_is_named(tmp_path):
+    path = save(tmp_path / "a.h5", x=PICTURES, y=LABELS)
+    path.write_bytes(path.read_bytes().replace(b"TREE", b"????"))
+    with pytest.raises(InputError, match=r"a\.h5 cannot be read"):
+        read(path)

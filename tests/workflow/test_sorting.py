@@ -49,9 +49,10 @@ def test_a_link_in_the_way_is_not_written_through(tmp_path, sources):
 
 def test_a_full_disk_leaves_no_half_picture(tmp_path, sources, monkeypatch):
     def fill_the_disk(source, destination):
-        raise OSError(errno.ENOSPC, "No space left on device")
+        raise OSError(errno.ENOSPC, "No space left on device", source, None, destination)
 
     monkeypatch.setattr(shutil, "copyfile", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match="No space") as caught:
         sort_into(tmp_path / "out", sources, ["cat"] * 3)
+    assert caught.value.filename == tmp_path / "out/cat/1.jpg"
     assert contents(tmp_path / "out") == {}

@@ -5,8 +5,6 @@ test/images. A part is then addressed like a folder: mnist.npz/train.
 """
 
 import re
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -66,7 +64,7 @@ def _contents(arrays: Mapping[str, Any]) -> str:
 
 
 def _open(file: Path, parts: set[str] | None) -> dict[str, Any]:
-    """The arrays of some parts of an archive, or of all. Those of an HDF5 file stay on disk."""
+    """The arrays of some parts of an archive, or of all. An HDF5 file's pictures stay on disk."""
 
     def is_wanted(key: str) -> bool:
         return parts is None or bool(parts & _words(key)) or key in _CLASS_NAME_KEYS
@@ -80,8 +78,14 @@ def _open(file: Path, parts: set[str] | None) -> dict[str, Any]:
 
         root, keys = h5py.File(file), list[str]()
         root.visit(keys.append)
-        return {k: root[k] for k in keys if is_wanted(k) and isinstance(root[k], h5py.Dataset)}
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        found = {k: root[k] for k in keys if is_wanted(k) and isinstance(root[k], h5py.Dataset)}
+        return {
+            k: array if array.ndim >= 3 else np.asarray(array[()]) for k, array in found.items()
+        }
+    except MemoryError:
+        raise
+    # Both libraries meet damaged files with many kinds of exception.
+    except Exception as error:
         raise InputError(f"{file} cannot be read as arrays of numbers or text: {error}") from error
 
 
@@ -98,7 +102,7 @@ def _labels(path: Path, arrays: Mapping[str, Any], n_pictures: int) -> Labels:
             f"It holds {_contents(arrays)}."
         )
     where = f"{keys[0]} in {path}"
-    labels = _one_per_picture(np.asarray(arrays[keys[0]]), n_pictures, where)
+    labels = _one_per_picture(arrays[keys[0]], n_pictures, where)
     names_key = next((key for key in _CLASS_NAME_KEYS if key in arrays and key != keys[0]), None)
     if names_key is None or labels.dtype.kind not in "biu":
         return Labels.from_text(_text(label) for label in labels.tolist())

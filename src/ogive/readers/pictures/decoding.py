@@ -140,7 +140,7 @@ def open_picture(path: Path, at_least: int | None = None) -> Iterator[Picture]:
         raise UnreadablePicture(reason) from None
     # Decoders meet damaged files with many kinds of exception.
     except Exception as error:
-        reason = getattr(error, "strerror", None) or f"it is damaged ({error})"
+        reason = getattr(error, "strerror", None) or f"it is damaged ({str(error).strip()})"
         raise UnreadablePicture(reason) from None
 
 
