@@ -34,7 +34,7 @@ def ending_cleanly(command: Callable[..., None]) -> Callable[..., None]:
         on_kill = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             command(**arguments)
-            sys.stdout.flush()
+            print(end="", flush=True)
         except InputError as error:
             _fail(f"Error: {error}")
         except BrokenPipeError:  # the reader, such as `head`, has all that it wants
@@ -63,5 +63,5 @@ def _fail(message: str, status: int = 1) -> NoReturn:
 
 def _discard_output() -> None:
     """Keep Python from failing again when it flushes standard output at exit."""
-    if sys.stdout is sys.__stdout__:
+    if sys.stdout is not None and sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -90,8 +90,8 @@ def read_on_cluster(data: Any, options: Options, cleanup: ExitStack, progress: P
         skipped=[entry for sample in samples for entry in sample.skipped],
         notices=[notice for sample in samples for notice in sample.notices],
     )
-    rows = np.concatenate([*map(np.add, rows, np.cumsum([0, *lengths]))])
-    return ClusterDataset(join_labels(list(labels)), sample, rows, parts, lengths, options)
+    kept = np.concatenate([*map(np.add, rows, np.cumsum([0, *lengths]))])
+    return ClusterDataset(join_labels(list(labels)), sample, kept, parts, lengths, options)
 
 
 def _connect(address: str) -> Any:

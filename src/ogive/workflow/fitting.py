@@ -65,12 +65,15 @@ def choose(kind: str, sample: Sample, options: Options, progress: Progress) -> C
     best = min(paths, key=lambda name: paths[name].losses.min())
     if options.C is not None:
         return Choice(replace(options, features=best))
+    chosen = replace(options, features=best, C=float(paths[best].C))
     guessing_loss = -counts @ np.log(counts / counts.sum())
-    if guessing_loss - paths[best].losses.min() * counts.sum() < _GAIN_BY_LUCK:
-        # The lowest loss would belong to a model that ignores its input.
-        notice = "In cross-validation no C did clearly better than guessing, so C is 1."
-        return Choice(plain, notices=[f"{notice} Do not trust this model's probabilities."])
-    return Choice(replace(options, features=best, C=float(paths[best].C)), paths[best])
+    if guessing_loss - paths[best].losses.min() * counts.sum() > _GAIN_BY_LUCK:
+        return Choice(chosen, paths[best])
+    notice = "In cross-validation, no C did clearly better than guessing."
+    if kind != "pictures":
+        return Choice(chosen, paths[best], [notice])
+    # That C would predict only the classes' shares, which here are an accident of collecting.
+    return Choice(plain, notices=[f"{notice} C is 1, and the probabilities are not to be trusted."])
 
 
 def _candidate_features(kind: str, options: Options) -> list[str]:

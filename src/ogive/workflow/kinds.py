@@ -59,7 +59,7 @@ def recognise(data: Any) -> str | None:
     if data.is_dir():
         files = (Path(name) for _, _, names in os.walk(data) for name in names)
         kinds = [_KIND_OF_SUFFIX.get(file.suffix.lower()) for file in islice(files, 1000)]
-        return "tables" if "tables" in kinds and "pictures" not in kinds else "pictures"
+        return next((kind for kind in ("pictures", "tables") if kind in kinds), None)
     if data.suffix.lower() == ".ogive":
         raise InputError(f"{data} is a model, where data was expected.")
     return _KIND_OF_SUFFIX.get(data.suffix.lower()) or ("libsvm" if is_libsvm(data) else None)
@@ -73,6 +73,6 @@ def input_for(kind: str, data: Any) -> Any:
         raise InputError(
             f"The model is for {KINDS[kind]}, but {name_of(data)} holds {KINDS[str(found)]}."
         )
-    if found is None and kind != "pictures" and not isinstance(data, Path):
+    if found is None and kind != "pictures" and not (isinstance(data, Path) and data.is_file()):
         raise InputError(f"The model is for {KINDS[kind]}, and cannot read {name_of(data)}.")
     return data

@@ -8,6 +8,7 @@ from ogive.report.results import ClassFigures, Metrics
 
 # Below this share, always guessing the other class is accurate enough to mislead.
 RARE_SHARE = 0.2
+_BLOCK_SCORES = 2**18
 
 
 def check_threshold(threshold: float | None, classes: list[str]) -> None:
@@ -28,18 +29,19 @@ def measure(
     scores: np.ndarray, labels: np.ndarray, classes: list[str], threshold: float | None = None
 ) -> Metrics:
     n, n_classes = len(labels), len(classes)
-    log_probabilities = loss.log_probabilities(scores)
-    predicted = decide(np.exp(log_probabilities), threshold)
-    cells = np.bincount(labels.astype(np.intp) * n_classes + predicted, minlength=n_classes**2)
-    confusion = cells.reshape(n_classes, n_classes)
+    confusion, total_loss = np.zeros((n_classes, n_classes), np.int64), 0.0
+    for rows in _blocks(scores):
+        true = labels[rows]
+        np.add.at(confusion, (true, decide(loss.probabilities(scores[rows]), threshold)), 1)
+        total_loss -= loss.log_probabilities(scores[rows])[np.arange(len(true)), true].sum()
     counts, right = confusion.sum(axis=1), confusion.diagonal()
     metrics = Metrics(
         n=n,
         accuracy=float(right.sum() / n),
         accuracy_interval=wilson_interval(int(right.sum()), n),
         baseline=float(counts.max() / n),
-        log_loss=float(-log_probabilities[np.arange(n), labels].mean()),
-        auc=_mean_auc(scores, log_probabilities, labels),
+        log_loss=float(total_loss / n),
+        auc=mean_auc(scores, labels),
         per_class=[
             ClassFigures(
                 name=name, n=int(count), precision=_share(hits, chosen), recall=_share(hits, count)
@@ -61,9 +63,24 @@ def measure(
 
 def auc(scores: np.ndarray, is_positive: np.ndarray) -> float:
     """The chance that a positive example outscores a negative one, a tie counting half."""
-    positives, negatives = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
+    positives, negatives = scores[is_positive], scores[~is_positive]
+    positives.sort()
+    negatives.sort()
     beaten = sum(negatives.searchsorted(positives, side).sum() for side in ("left", "right")) / 2
     return float(beaten / len(positives) / len(negatives))
+
+
+def mean_auc(scores: np.ndarray, labels: np.ndarray) -> float | None:
+    """With more than two classes, the mean AUC of each against the rest."""
+    present = np.unique(labels)
+    if len(present) < 2:
+        return None
+    if scores.shape[1] == 1:
+        return auc(scores[:, 0], labels == 1)
+    log_totals = np.concatenate(
+        [scores[rows, 0] - loss.log_probabilities(scores[rows])[:, 0] for rows in _blocks(scores)]
+    )
+    return float(np.mean([auc(scores[:, k] - log_totals, labels == k) for k in present]))
 
 
 def lift(scores: np.ndarray, is_positive: np.ndarray) -> float:
@@ -84,16 +101,10 @@ def wilson_interval(successes: int, n: int) -> list[float]:
     return [max(centre - reach, 0.0), min(centre + reach, 1.0)]
 
 
-def _mean_auc(
-    scores: np.ndarray, log_probabilities: np.ndarray, labels: np.ndarray
-) -> float | None:
-    """With more than two classes, the mean AUC of each against the rest."""
-    present = np.flatnonzero(np.bincount(labels))
-    if len(present) < 2:
-        return None
-    if scores.shape[1] == 1:
-        return auc(scores[:, 0], labels == 1)
-    return float(np.mean([auc(log_probabilities[:, k], labels == k) for k in present]))
+def _blocks(scores: np.ndarray) -> list[slice]:
+    """Runs of rows, so that no step makes several copies of all the scores."""
+    size = max(_BLOCK_SCORES // scores.shape[1], 1)
+    return [slice(first, first + size) for first in range(0, len(scores), size)]
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -19,11 +19,14 @@ def deal(labels: np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndarray
         classes, _ = np.unique(np.stack([labels, fold]), axis=1)
         is_alone = np.bincount(classes)[labels] == 1
         return np.where(np.isin(group_of_row, group_of_row[is_alone]), -1, fold)
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
-    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    fold = np.empty(len(labels), np.int8)
-    fold[by_class] = np.arange(len(labels)) % N_FOLDS
-    fold[np.bincount(labels)[labels] == 1] = -1
+    rng = np.random.default_rng(seed)
+    turns = np.tile(np.arange(N_FOLDS, dtype=np.int8), len(labels) // N_FOLDS + 1)[: len(labels)]
+    for of_one_class in np.split(turns, np.cumsum(np.bincount(labels))[:-1]):
+        rng.shuffle(of_one_class)
+        if len(of_one_class) == 1:
+            of_one_class[0] = -1
+    fold = np.empty_like(turns)
+    fold[np.argsort(labels, kind="stable")] = turns
     return fold
 
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from ogive.errors import InputError
-from ogive.features.protocol import Features
 from ogive.matrix.spool import Spool
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped, join_labels
@@ -33,7 +32,7 @@ class StreamedDataset(Dataset):
     progress: Progress
     cleanup: ExitStack
 
-    def encode(self, features: Features) -> Any:
+    def encode(self, features: Any) -> Any:
         spool = self.cleanup.enter_context(Spool())
         n_done, n_rows = 0, len(self.labels.codes)
         for block in tables.read_for(

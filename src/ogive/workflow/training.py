@@ -40,7 +40,7 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
     """
     chosen = Options(**options)
     data = as_input(data)
-    kind = recognise(data) or "tables"
+    kind = recognise(data) or ("pictures" if isinstance(data, Path) and data.is_dir() else "tables")
     chosen.check(kind)
     if test is not None:
         test = input_for(kind, test)
