@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse, special
 
-from ogive import summarize
+from ogive import InputError, summarize
 from tests.cases import normal_columns, two_by_two
 
 
@@ -53,6 +53,25 @@ def test_quasi_separation_by_a_sum_is_found():
     summary = summarize(X, np.where(total == 0, rng.integers(0, 2, 300), total > 0))
     assert summary.separated == ["x0", "x2"]
     assert summary.notices[0].startswith("Quasi-complete")
+
+
+def test_a_large_sparse_table_gives_what_the_dense_one_does():
+    X, y = normal_columns(12_000)
+    X[:, 2], X[:, 3] = X[:, 2] > 1, y * (np.arange(12_000) < 9)
+    assert_allclose(summarize(sparse.csr_array(X), y).interval, summarize(X, y).interval, 1e-5)
+
+
+def test_a_copy_of_the_target_is_named():
+    X, y = normal_columns(3000)
+    X[:, 1] = y
+    summary = summarize(X, y)
+    assert summary.separated == ["x1"]
+    assert summary.p_value[2] < 1e-100
+
+
+def test_too_many_terms_for_firth_are_refused_with_the_cause():
+    with pytest.raises(InputError, match=r"separate the classes.*at most 500"):
+        summarize(sparse.eye_array(700, 520), np.arange(700) % 2)
 
 
 def test_one_separated_row_among_many_is_found():

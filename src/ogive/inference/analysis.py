@@ -1,5 +1,6 @@
 """From a sample to its summary, by maximum likelihood where that exists and Firth's where not."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,8 @@ from ogive.text import listed
 METHODS = ("auto", "firth")
 ERRORS = ("classical", "robust")
 _MOST_BARE_STEPS = 10
+# Each term's profile refits the model some 15 times, so the work grows steeply with their number.
+MOST_FIRTH_TERMS = 500
 
 
 def summarize(
@@ -35,10 +38,13 @@ def summarize(
     with one_blas_thread():
         likelihood = _likelihood(sample)
         point, separation = _examine(sample, likelihood)
+        separated = [sample.terms[j] for j in separation.columns] if separation else []
         estimation = Estimation(
             likelihood, separation, errors, sample.clusters, -ndtri((1 - level) / 2)
         )
         is_firth = method == "firth" or (separation is not None and len(sample.classes) == 2)
+        if is_firth:
+            _check_firth_size(sample, likelihood.n_parameters, separated)
         fit = estimation.by_firth(progress) if is_firth else estimation.by_likelihood(point)
         null_log_likelihood = _null_log_likelihood(likelihood)
 
@@ -74,7 +80,7 @@ def summarize(
         lr_df=lr_df,
         lr_p_value=float(chdtrc(lr_df, lr_statistic)) if lr_df else np.nan,
         redundant=redundant,
-        separated=[sample.terms[j] for j in separation.columns] if separation else [],
+        separated=separated,
         notices=[*sample.notices, *_notices(sample, redundant, separation, errors)],
     )
 
@@ -93,6 +99,18 @@ def _check_options(sample: Sample, method: str, errors: str, level: float) -> No
         raise InputError(
             f"Firth's method needs two classes, and {sample.target!r} has {len(sample.classes)}."
         )
+
+
+def _check_firth_size(sample: Sample, n_terms: int, separated: list[str]) -> None:
+    """Refuse work that would take hours, and explain work that takes more than a moment."""
+    cause = f"Values of {listed(separated)} separate the classes. " if separated else ""
+    if n_terms > MOST_FIRTH_TERMS:
+        raise InputError(
+            f"{cause}Firth's method takes at most {MOST_FIRTH_TERMS} terms, and there are "
+            f"{n_terms:,}. Choose fewer columns, or merge their rare levels."
+        )
+    if len(sample.labels) * n_terms**2 > 2e7:
+        logging.getLogger("ogive").info("%sFirth's method takes a while on this much data.", cause)
 
 
 def _likelihood(sample: Sample) -> Likelihood:

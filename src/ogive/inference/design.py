@@ -15,6 +15,7 @@ from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from ogive.arrays import Array
 from ogive.matrix import as_matrix, gram, multiply
+from ogive.matrix.compiled import kernel
 
 # A column is replaced when less than this share of its sum of squares is its own.
 _DOUBTFUL = 1e-6
@@ -89,7 +90,13 @@ class Design:
 
     def squared_lengths(self, transform: np.ndarray) -> np.ndarray:
         """Of each row of [1, values] @ transform, which is never held whole."""
+        if self.whole is not None:
+            return np.square(self.whole @ transform).sum(axis=1)
         matrix, lengths = as_matrix(self.values), np.empty(self.values.shape[0])
+        if matrix.is_sparse:
+            rows = self.values
+            _quadratic_forms(rows.data, rows.indices, rows.indptr, transform @ transform.T, lengths)
+            return lengths
         linear = np.ascontiguousarray(transform[1:])
         for rows in matrix.score_blocks(len(transform) // 2 + 1):
             block = matrix.rows(rows) @ linear
@@ -119,6 +126,22 @@ class Design:
             values = self.values.copy(order="K")
             values[:, columns - 1] = self.times(change)
         return Design(values, basis, self.kept)
+
+
+@kernel
+def _quadratic_forms(
+    values: np.ndarray, columns: np.ndarray, starts: np.ndarray, form: np.ndarray, out: np.ndarray
+) -> None:
+    """[1, row] @ form @ [1, row] for each sparse row, from its non-zeros alone."""
+    for row in range(len(out)):
+        total = form[0, 0]
+        for a in range(starts[row], starts[row + 1]):
+            line = form[columns[a] + 1]
+            inner = line[0] + line[columns[a] + 1] * values[a] / 2
+            for b in range(starts[row], a):
+                inner += line[columns[b] + 1] * values[b]
+            total += 2 * values[a] * inner
+        out[row] = total
 
 
 def cholesky(matrix: np.ndarray, least_share: float) -> np.ndarray | None:

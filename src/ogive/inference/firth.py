@@ -54,6 +54,7 @@ class FirthFit:
     """A *contrast* c stands for the quantity c @ parameters, such as one of the user's terms."""
 
     def __init__(self, likelihood: Likelihood) -> None:
+        self._design, self._weights = likelihood.design, likelihood.weights
         self._measure = partial(penalised, likelihood)
         self._origin = self._measure(np.zeros(likelihood.n_parameters))
         self._climb_from(self._origin)
@@ -63,14 +64,9 @@ class FirthFit:
 
         A profile that comes upon a higher peak moves the estimate there.
         """
-
-        def of_one(contrast: np.ndarray) -> list[float]:
-            root = self.statistic(contrast[None]) ** 0.5 * np.sign(contrast @ self.best.parameters)
-            return [root, -self._bound(-contrast, z), self._bound(contrast, z)]
-
         profiles = []
         try:
-            for found in stream_threads(of_one, contrasts):
+            for found in stream_threads(partial(self._profile_one, z=z), contrasts):
                 profiles.append(found)
                 progress("Profiling each term", len(profiles), len(contrasts))
         except _HigherPeak as peak:
@@ -82,62 +78,102 @@ class FirthFit:
 
     def statistic(self, contrasts: np.ndarray) -> float:
         """The penalised likelihood-ratio statistic for each row of `contrasts` being zero."""
+        return self._statistic_at(self._best_with_zero(contrasts))
+
+    def _statistic_at(self, point: Point | None) -> float:
+        return np.nan if point is None else max(2 * (self.best.value - point.value), 0.0)
+
+    def _profile_one(self, contrast: np.ndarray, z: float) -> list[float]:
+        """With several peaks, the test and the bound near zero start from each other, to agree."""
+        if contrast @ self.best.parameters < 0:
+            root, lower, upper = self._profile_one(-contrast, z)
+            return [-root, -upper, -lower]
+        null = self._best_with_zero(contrast[None])
+        start = null if null and self._statistic_at(null) < z**2 else self.best
+        depth, at_lower = self._bound(-contrast, z, start)
+        if start is self.best and depth > 0:
+            null = self._best_with_zero(contrast[None], beyond=at_lower)
+        return [self._statistic_at(null) ** 0.5, -depth, self._bound(contrast, z, self.best)[0]]
+
+    def _best_with_zero(self, contrasts: np.ndarray, beyond: Point | None = None) -> Point | None:
+        """`beyond` is a high point on the far side of zero."""
         whitened = contrasts @ self._whitening
-        whitened /= np.linalg.norm(whitened, axis=1, keepdims=True)
-        free = null_space(whitened)
-        # The nearest point that fits the hypothesis is a good start, unless it is far away.
-        nearest = free @ free.T @ np.linalg.solve(self._whitening, self.best.parameters)
-        start = self._measure(self._whitening @ nearest)
+        free = null_space(whitened / np.linalg.norm(whitened, axis=1, keepdims=True))
+        best = self.best.parameters
+        if beyond is None:
+            guess = self._whitening @ free @ free.T @ np.linalg.solve(self._whitening, best)
+        else:
+            way = beyond.parameters - best
+            guess = best - way * (contrasts[0] @ best) / (contrasts[0] @ way)
+        start = self._measure(guess)
         if start.value < self._origin.value or cholesky(start.information, 1e-9) is None:
             start = self._origin
-        restricted = self._restricted(start, self._whitening @ free)
-        return max(2 * (self.best.value - restricted.value), 0.0) if restricted else np.nan
+        return self._restricted(start, self._whitening @ free)
 
     def _climb_from(self, start: Point) -> None:
         self.best = maximise(self._measure, start)
         self._whitening = np.linalg.inv(np.linalg.cholesky(self.best.information)).T
+        # The penalty acts as h/2 more rows of each class, whose curvature is a guess at its own.
+        curvature = self.best.curvature
+        leverage = curvature * self._design.squared_lengths(self._whitening)
+        self._guess = self._design.gram(leverage * curvature / self._weights)
 
-    def _restricted(self, start: Point, free: np.ndarray) -> Point | None:
+    def _restricted(
+        self, start: Point, free: np.ndarray, tolerance: float = _PROFILE_TOLERANCE
+    ) -> Point | None:
         """None if rounding defeats the search, far from the estimate. One figure is lost."""
         try:
-            return maximise(self._measure, start, free, _PROFILE_TOLERANCE)
+            return maximise(self._measure, start, free, tolerance, self._guess)
         except NotConverged:
             return None
 
-    def _bound(self, contrast: np.ndarray, z: float) -> float:
-        """The value above the estimate at which the root of the statistic reaches `z`.
+    def _bound(self, contrast: np.ndarray, z: float, point: Point) -> tuple[float, Point]:
+        """The value, above that at `point`, at which the root of the statistic reaches `z`.
 
         The root is nearly linear in the contrast, so Newton's method finds it in a few steps.
         """
         free = self._whitening @ null_space((contrast @ self._whitening)[None])
-        point, inside, outside = self.best, contrast @ self.best.parameters, np.inf
-        estimate = inside
-        value = estimate + z * np.linalg.norm(contrast @ self._whitening)
-        for _ in range(MOST_STEPS):
-            start = self._moved(point, contrast, value, floor=self.best.value - z**2 / 2 - 3)
-            if (found := self._restricted(start, free)) is None:
+        estimate, error = (
+            contrast @ self.best.parameters,
+            np.linalg.norm(contrast @ self._whitening),
+        )
+        goal, inside, outside = self.best.value - z**2 / 2, contrast @ point.parameters, np.inf
+        value = max(estimate + z * error, inside + 0.1 * error)
+        for count in range(MOST_STEPS):
+            start = self._moved(point, contrast, value, floor=goal - 3)
+            # While the bound is still far away, a rough height will do.
+            tolerance = max(
+                min(0.1 * (start.value - goal) ** 2, 0.1 / 2**count), _PROFILE_TOLERANCE
+            )
+            if (found := self._restricted(start, free, tolerance)) is None:
                 break
             if (point := found).value > self.best.value + 1e-3:
                 raise _HigherPeak(point)
-            value = contrast @ point.parameters
+            value, is_exact = contrast @ point.parameters, tolerance < 1e-5
             root = np.sqrt(2 * max(self.best.value - point.value, 0.0))
-            inside, outside = (value, outside) if root < z else (inside, value)
+            if root < z - tolerance:
+                inside = value
+            elif root > z and is_exact:
+                outside = value
             fall = -point.gradient @ _ridge(point, contrast)
-            value += (z - root) * root / fall if fall > 0 and root > 0 else np.inf
-            if abs(root - z) < _ROOT_TOLERANCE and np.isfinite(value):
-                return value
+            change = (z - root) * root / fall if fall > 0 and root > 0 else np.inf
+            if is_exact and abs(root - z) < _ROOT_TOLERANCE:
+                return value + change if np.isfinite(change) else value, point
             if outside - inside < 1e-7 * (inside - estimate):
-                return inside
-            farthest = min(outside, inside + 2 * (inside - estimate))
-            if not inside < value < farthest:
-                value = (inside + (farthest if farthest > inside else outside)) / 2
-        return np.nan
+                return inside, point
+            farthest = min(outside, estimate + 3 * (value - estimate))
+            value = (
+                value + change if inside < value + change < farthest else (inside + farthest) / 2
+            )
+        return np.nan, point
 
     def _moved(self, point: Point, contrast: np.ndarray, value: float, floor: float) -> Point:
         """Follow the ridge towards `value`, as far as the likelihood stays above `floor`."""
         step = _ridge(point, contrast) * (value - contrast @ point.parameters)
-        while not (moved := self._measure(point.parameters + step)).value > floor:
-            step /= 2
+        for halvings in range(30):
+            moved = self._measure(point.parameters + step / 2**halvings)
+            if moved.value > floor:
+                break
         return moved
 
 

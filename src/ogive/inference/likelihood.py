@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import eigh, lapack
 
 from ogive import loss
 from ogive.errors import InputError
@@ -121,30 +121,24 @@ def maximise(
     point: Point,
     free: np.ndarray | None = None,
     tolerance: float = TOLERANCE,
+    guess: np.ndarray | None = None,
 ) -> Point:
     """Climb from `point` along the columns of `free`, until the decrement is below `tolerance`.
 
     The likelihood's curvature is exact. That of Firth's penalty would cost far more, so it is
-    learned from the steps, by symmetric rank-one updates.
+    learned from the steps, by symmetric rank-one updates of `guess`.
     """
     free = np.eye(len(point.parameters)) if free is None else free
     if not free.shape[1]:
         return point
-    learned, last_decrement = np.zeros((free.shape[1], free.shape[1])), np.inf
+    learned = np.zeros((free.shape[1], free.shape[1])) if guess is None else free.T @ guess @ free
+    last_decrement = np.inf
     for _ in range(MOST_STEPS):
         gradient, information = point.gradient @ free, free.T @ point.information @ free
-        step = newton_step(information, gradient)
-        if step is None:
-            step = newton_step(information + np.diag(1e-10 * information.diagonal()), gradient)
+        step = _learned_step(information, learned, gradient)
         if step is None:
             break
         decrement = gradient @ step
-        if learned.any():
-            better = newton_step(information + learned, gradient)
-            if better is not None and 0.01 < gradient @ better / (decrement or 1) < 100:
-                step, decrement = better, gradient @ better
-            else:
-                learned[:] = 0
         # So near the top, only rounding keeps the decrement from falling.
         if decrement < tolerance or last_decrement <= decrement < 1e-9:
             parameters = point.parameters + free @ step
@@ -155,7 +149,6 @@ def maximise(
         step *= min(1, (1 + abs(point.value)) / decrement)
         while not (new := measure(point.parameters + free @ step)).value >= floor:
             step /= 2
-            learned[:] = 0
         if gradient @ step < 1e-9 * min(decrement, 1):
             break
         if new.penalty_gradient is not None:
@@ -165,3 +158,21 @@ def maximise(
                 learned += update / (miss @ step)
         point = new
     raise NotConverged
+
+
+def _learned_step(
+    information: np.ndarray, learned: np.ndarray, gradient: np.ndarray
+) -> np.ndarray | None:
+    """Newton's step, with a curvature that is held within a factor of 100 of the information."""
+    if cholesky(information, SINGULAR) is None:
+        information = information + np.diag(1e-10 * information.diagonal())
+    plain = newton_step(information, gradient)
+    if plain is None or not learned.any():
+        return plain
+    step = newton_step(information + learned, gradient)
+    if step is not None and 0.01 * (gradient @ plain) <= gradient @ step <= 100 * (
+        gradient @ plain
+    ):
+        return step
+    ratios, directions = eigh(information + learned, information)
+    return directions @ (gradient @ directions / np.abs(ratios).clip(0.01, 100))

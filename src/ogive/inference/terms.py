@@ -19,7 +19,7 @@ Term = tuple[str, ...]
 """One column, or the columns of an interaction."""
 
 _SECONDS_A_DAY = 86_400
-_MOST_DENSE_CELLS = 5_000_000
+_MOST_DENSE_CELLS = 1_000_000
 
 
 class _Coded(NamedTuple):
@@ -114,7 +114,7 @@ def _code(column: pl.Series, levels: Labels | None, drops_reference: bool) -> _C
 def _assemble(parts: list[_Coded], n_rows: int) -> Array:
     starts = np.cumsum([0, *(len(part.names) for part in parts)])
     shape = n_rows, starts[-1]
-    if prod(shape) > _MOST_DENSE_CELLS and shape[1] > 10 * len(parts):
+    if prod(shape) > _MOST_DENSE_CELLS and shape[1] > 5 * len(parts):
         return sparse.hstack([_as_sparse(part, n_rows) for part in parts], format="csr")
     X = np.zeros(shape, order="F")
     for start, part in zip(starts, parts, strict=False):

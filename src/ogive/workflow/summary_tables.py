@@ -11,8 +11,8 @@ from ogive.inference.sample import Column, Sample
 from ogive.inference.terms import Term, as_labels, table_sample
 from ogive.progress import Progress
 from ogive.readers.tables import ReadOptions, TableReader, check_target, find_column
-from ogive.readers.tables.column_types import merge_spellings
 from ogive.readers.tables.names import match_columns
+from ogive.readers.tables.parsing import merge_spellings
 from ogive.readers.tables.table import ColumnType
 from ogive.text import listed
 from ogive.workflow.classes import position_of
