@@ -200,6 +200,15 @@ def test_a_learning_rate_far_too_high_is_an_error(solver, rate):
         model.predict(np.ones((1, 4)))
 
 
+@pytest.mark.parametrize("solver", ["auto", "adam", "gd", "lbfgs"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_an_unusable_value_is_named_by_its_column(solver, value):
+    X, y = normal_columns()
+    X[17, 2] = value
+    with pytest.raises(InputError, match="olumn 2"):
+        MLPClassifier(solver=solver).fit(X, y)
+
+
 def test_several_labels_get_a_sigmoid_each():
     X, _ = normal_columns(200)
     Y = np.c_[X[:, 0] > 0, X[:, 0] * X[:, 1] > 0, X[:, 2] > 1].astype(int)

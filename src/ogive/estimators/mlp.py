@@ -22,8 +22,10 @@ from ogive.estimators.mlp_labels import encode_known_targets, encode_targets
 from ogive.estimators.mlp_options import MLPOptions
 from ogive.estimators.validation import check_features, row_weights
 from ogive.loss import log_probabilities, probabilities, sigmoid
+from ogive.matrix.products import stack_rows
 from ogive.matrix.threads import map_threads
 from ogive.network import Layer, forward, output_scores
+from ogive.network.batches import finite_rows
 from ogive.network.training import as_examples, local_matrix, new_trainer
 
 
@@ -39,7 +41,8 @@ class MLPClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         """Train from new weights, or with `warm_start` from the current ones."""
         self._validate_params()
         resume = self.warm_start and hasattr(self, "coefs_")
-        X = check_features(self, X, reset=not resume)
+        # Training notices NaN by itself, but too late to spare the state that it resumes from.
+        X = check_features(self, X, reset=not resume, finite=resume)
         classes, labels = encode_targets(y, X.shape)
         if len(classes) < 2:
             raise InputError(f"y holds only one class, {classes[0]}. A classifier needs two.")
@@ -121,13 +124,16 @@ class MLPClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
 
     def _by_blocks(self, function: Callable[[list[Layer], Array], Array], X: Any) -> np.ndarray:
         check_is_fitted(self)
-        matrix, layers = local_matrix(check_features(self, X, reset=False)), self.layers_
+        matrix = local_matrix(check_features(self, X, reset=False, finite=False))
+        layers = self.layers_
         dtype = np.promote_types(matrix.dtype, layers[0].weights.dtype)
-        # Blocks leave room in the cache for several float64 arrays per output; we need about one.
-        blocks = matrix.blocks(max(len(layer.bias) for layer in layers) // 8 + 1)
-        return np.concatenate(
-            map_threads(lambda rows: function(layers, matrix.rows(rows, dtype)), blocks)
-        )
+
+        def of_block(rows: slice) -> Array:
+            return function(layers, finite_rows(matrix.rows(rows, dtype), matrix))
+
+        # `blocks` leaves room in the cache for eight arrays of scores, and a layer needs only two.
+        widest = max(len(layer.bias) for layer in layers)
+        return stack_rows(map_threads(of_block, matrix.blocks(widest // 4 + 1)))
 
     def _train(
         self,

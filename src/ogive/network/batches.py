@@ -12,6 +12,7 @@ from ogive.errors import InputError
 from ogive.matrix.base import LocalMatrix, ranges
 from ogive.matrix.threads import map_threads
 from ogive.network.scaling import Scaling
+from ogive.solvers.objective import refuse_values
 
 # Rows up to this size are converted once and kept. More are read anew each epoch, by windows.
 _KEPT_BYTES = 256e6
@@ -19,6 +20,14 @@ _WINDOW_BYTES = 16e6
 # A shuffled window holds this many runs of neighbouring rows: enough to mix a sorted file, and
 # few enough that a disk reads long stretches.
 _RUNS_PER_WINDOW = 256
+
+
+def finite_rows(X: Array, source: LocalMatrix) -> Array:
+    """X, unless it holds NaN or infinity. A product finds those at the speed of memory."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not np.isfinite(X @ np.ones(X.shape[1], X.dtype)).all():
+            refuse_values(source)
+    return X
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,7 @@ class LabelledRows:
         weights = self.weights
         if weights is not None:
             weights = (weights[rows] / self.mean_weight).astype(self.dtype)
-        return Batch(self._features(rows), self.targets[rows], weights)
+        return Batch(finite_rows(self._features(rows), self.matrix), self.targets[rows], weights)
 
     def _features(self, rows: np.ndarray) -> Array:
         matrix, scaling = self.matrix, self.scaling

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ogive.errors import InputError
+from ogive.matrix.threads import one_blas_thread
 from ogive.network.history import History
 from ogive.network.objective import Objective
 from ogive.progress import Progress
@@ -25,14 +26,16 @@ def minimise(objective: Objective, history: History, progress: Progress) -> bool
         progress("Training", len(history.cost), None)
 
     limits = {"maxiter": settings.epochs, "maxfun": settings.max_evaluations}
-    result = minimize(
-        cost_and_gradient_at,
-        values.astype(np.float64),
-        method="L-BFGS-B",
-        jac=True,
-        callback=record,
-        options=limits | {"gtol": max(settings.tol, 0)},
-    )
+    # SciPy has a BLAS of its own, whose waiting threads would take the cores from NumPy's.
+    with one_blas_thread():
+        result = minimize(
+            cost_and_gradient_at,
+            values.astype(np.float64),
+            method="L-BFGS-B",
+            jac=True,
+            callback=record,
+            options=limits | {"gtol": max(settings.tol, 0)},
+        )
     if not np.isfinite(result.fun):
         raise InputError("The cost overflowed. Scale the columns, or use the auto solver.")
     values[:] = result.x

@@ -17,7 +17,8 @@ Loss = Callable[[Layer, Array, Array], tuple[Array, Array]]
 def log_loss(last: Layer, z: Array, targets: Array) -> tuple[Array, Array]:
     """The cross-entropy -log p(right answer). Its slope is simply p - y."""
     if last.activation == "softmax":
-        return softmax_loss(z, targets)
+        # NumPy sums across a few columns much faster when each column is contiguous.
+        return softmax_loss(np.asfortranarray(z) if z.shape[1] < 32 else z, targets)
     return sigmoid_loss(z, targets)
 
 

@@ -1,17 +1,19 @@
 """What training minimises: the cost of a batch or of all the examples, and its flat gradient."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
-from ogive.network.backpropagation import cost_and_gradient, mean_loss
+from ogive.matrix.threads import map_threads, thread_count
+from ogive.network.backpropagation import Gradients, cost_and_gradient, mean_loss
 from ogive.network.batches import Batch, LabelledRows
 from ogive.network.layers import Layer, output_scores
 from ogive.network.losses import LOSSES
 from ogive.network.parameters import Parameters
 from ogive.network.settings import Settings
 
-# All the examples are taken in pieces of this many rows, so that their activations stay small.
+# All the examples are taken in pieces of this many rows, whose activations stay in cache.
 _PIECE_ROWS = 2048
 
 
@@ -33,38 +35,42 @@ class Objective:
         self._n_rows, self._dropout_rng = n_rows, dropout_rng
 
     def of_batch(self, batch: Batch) -> float:
-        return self._backpropagate(batch, self._penalty(len(batch)))
+        return self._backpropagate(batch, len(batch), self._dropout_rng, self._by_layer)
 
     def of_all(self) -> float:
-        n_rows = len(self.examples)
-        pieces, penalty = self.examples.batches(_PIECE_ROWS), self._penalty(n_rows)
+        n_rows, pieces = len(self.examples), self.examples.batches(_PIECE_ROWS)
         if n_rows <= _PIECE_ROWS:
-            return self._backpropagate(next(pieces), penalty)
-        cost, total = 0.0, np.zeros_like(self.gradient)
-        for piece in pieces:
-            share = len(piece) / n_rows
-            cost += share * self._backpropagate(piece, penalty)
-            total += share * self.gradient
-        self.gradient[:] = total
-        return cost
+            return self.of_batch(next(pieces))
 
-    def _penalty(self, batch_rows: int) -> float:
-        """The penalty's factor beside a mean loss."""
+        def share_of(task: tuple[Batch, np.random.Generator]) -> tuple[float, np.ndarray]:
+            (piece, rng), gradient = task, np.empty_like(self.gradient)
+            cost = self._backpropagate(piece, n_rows, rng, self.parameters.split(gradient))
+            gradient *= len(piece) / n_rows
+            return cost * len(piece) / n_rows, gradient
+
+        total, self.gradient[:] = 0.0, 0
+        while group := list(islice(pieces, 2 * thread_count())):
+            tasks = zip(group, self._dropout_rng.spawn(len(group)), strict=True)
+            for cost, gradient in map_threads(share_of, tasks):
+                total += cost
+                self.gradient += gradient
+        return total
+
+    def _backpropagate(
+        self, rows: Batch, batch_size: int, rng: np.random.Generator, out: Gradients
+    ) -> float:
         alpha, C = self.settings.alpha, self.settings.C
-        per_row = alpha / batch_rows if C is None else 1 / (C * self._n_rows)
-        return float(per_row / self.examples.mean_weight)
-
-    def _backpropagate(self, batch: Batch, penalty: float) -> float:
+        penalty_per_row = alpha / batch_size if C is None else 1 / (C * self._n_rows)
         return cost_and_gradient(
             self.parameters.layers,
-            batch.X,
-            batch.targets,
+            rows.X,
+            rows.targets,
             loss=self.settings.loss,
-            penalty=penalty,
-            weights=batch.weights,
+            penalty=float(penalty_per_row / self.examples.mean_weight),
+            weights=rows.weights,
             dropout=self.settings.dropout,
-            rng=self._dropout_rng,
-            out=self._by_layer,
+            rng=rng,
+            out=out,
         )[0]
 
 

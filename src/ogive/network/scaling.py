@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from ogive.arrays import Array
-from ogive.errors import InputError
 from ogive.matrix.base import LocalMatrix, Rows
 from ogive.matrix.products import read
 from ogive.matrix.threads import stream_threads
 from ogive.network.layers import Layer
+from ogive.solvers.objective import refuse_values
 
 _MEDIAN_ROWS = 1000
 
@@ -54,16 +54,15 @@ def measure_scaling(matrix: LocalMatrix, weights: np.ndarray | None) -> Scaling:
     sample = rows[:: -(-len(rows) // _MEDIAN_ROWS)]
     centre = _medians(matrix.rows(sample, np.float64), row_weights[sample])
 
+    @np.errstate(over="ignore", invalid="ignore")
     def sums(block: slice) -> np.ndarray:
         deviations = read(matrix, block, np.float64, centre)
         differing = row_weights[block] @ (deviations != 0)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return np.stack([row_weights[block] @ deviations**2, differing])
+        return np.stack([row_weights[block] @ deviations**2, differing])
 
     squares, differing = sum(stream_threads(sums, matrix.blocks()), np.zeros((2, len(centre))))
     if not np.isfinite(squares).all():
-        column = np.flatnonzero(~np.isfinite(squares))[0]
-        raise InputError(f"Column {column} holds NaN, infinity or a value too large to square.")
+        refuse_values(matrix)
     scale = np.sqrt(squares / np.where(differing > 0, differing, 1))
     constant = scale <= 8 * np.finfo(matrix.dtype).eps * abs(centre)
     return Scaling(centre, np.where(constant, np.maximum(abs(centre), 1), scale), constant)
