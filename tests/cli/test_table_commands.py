@@ -31,6 +31,15 @@ def test_c_is_chosen_by_cross_validation_unless_it_is_given(run, customers):
     assert "cross_validation" not in run.json("train", customers, "--target", "churn", "--C", 2)
 
 
+@pytest.mark.parametrize("C", [None, 1, np.inf])
+def test_curved_features_are_chosen_only_where_the_truth_bends(C):
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=1000), rng.logistic(size=1000)
+    for log_odds, expected in [(x, "linear"), (x**2 - 1, "curved")]:
+        model = ogive.train(pl.DataFrame({"x": x, "y": noise < log_odds}), target="y", C=C)
+        assert model.results["features"] == expected
+
+
 def test_the_same_input_gives_the_same_file_and_an_earlier_model_is_kept(run, customers, model):
     run("train", customers, "--target", "churn")
     assert Path("model-2.ogive").read_bytes() == Path(model).read_bytes()

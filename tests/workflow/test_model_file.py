@@ -1,10 +1,14 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
 
 import ogive
+
+# Written once by the first release. Never write them again: users' files are like them.
+FORMAT_1 = Path(__file__).with_name("format_1")
 
 
 @pytest.fixture
@@ -13,6 +17,15 @@ def saved(tmp_path):
     model = ogive.train(tmp_path / "rows", C=1)
     model.save(tmp_path / "m.ogive")
     return model, tmp_path / "m.ogive"
+
+
+@pytest.mark.parametrize("name", ["pixels", "curved", "polynomial", "libsvm"])
+def test_format_1_still_opens_and_predicts_the_same(name):
+    expected = json.loads((FORMAT_1 / "expected.json").read_text())[name]
+    model = ogive.load(FORMAT_1 / f"{name}.ogive")
+    assert model.classes == expected["classes"]
+    found = model.predict_proba(FORMAT_1 / expected["input"])
+    assert found == pytest.approx(np.array(expected["probabilities"]), abs=1e-6)
 
 
 def test_a_loaded_model_equals_the_saved_one(saved):

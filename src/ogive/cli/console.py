@@ -1,7 +1,7 @@
 """The terminal: results on standard output, notices and progress on standard error."""
 
 import sys
-import time
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -43,7 +43,7 @@ def showing_progress() -> Iterator[Progress]:
         transient=True,
         redirect_stdout=False,
     )
-    started = time.monotonic()
+    patience = threading.Timer(_PATIENCE_SECONDS, bar.start)
 
     def report(stage: str, done: int, total: int | None) -> None:
         if not bar.tasks or bar.tasks[0].description != stage:
@@ -52,10 +52,11 @@ def showing_progress() -> Iterator[Progress]:
             bar.add_task(stage, total=total, count="")
         count = f"{done:,} of {total:,}" if total else f"{done:,}" if done else ""
         bar.update(bar.task_ids[0], completed=done, total=total, count=count)
-        if time.monotonic() - started > _PATIENCE_SECONDS:
-            bar.start()
 
+    patience.start()
     try:
         yield report
     finally:
+        patience.cancel()
+        patience.join()
         bar.stop()

@@ -24,6 +24,8 @@ class _Notices(logging.Handler):
 def ending_cleanly(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
+        if sys.stdout is None:
+            _fail("Error: Standard output is closed.")
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         warnings.filterwarnings("ignore", module="PIL")  # on odd metadata, which harms nothing
@@ -34,7 +36,7 @@ def ending_cleanly(command: Callable[..., None]) -> Callable[..., None]:
         on_kill = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             command(**arguments)
-            print(end="", flush=True)
+            sys.stdout.flush()
         except InputError as error:
             _fail(f"Error: {error}")
         except BrokenPipeError:  # the reader, such as `head`, has all that it wants
@@ -63,5 +65,5 @@ def _fail(message: str, status: int = 1) -> NoReturn:
 
 def _discard_output() -> None:
     """Keep Python from failing again when it flushes standard output at exit."""
-    if sys.stdout is not None and sys.stdout is sys.__stdout__:
+    if sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -101,11 +101,12 @@ def evaluate(
     dates: Dates = None,
 ) -> None:
     """Say how good a model is on labelled examples."""
-    from ogive.cli.results import show_evaluation, show_json, show_notices, write_report
+    from ogive.cli.results import show_evaluation, show_json, write_report
     from ogive.workflow import evaluation
     from ogive.workflow.atomic import check_writable
     from ogive.workflow.kinds import input_for
     from ogive.workflow.model_file import load
+    from ogive.workflow.notices import announce
     from ogive.workflow.options import Options
 
     check_writable(report, [model_path, data])
@@ -123,7 +124,7 @@ def evaluate(
     results = tested.results(model, command=" ".join(words))
     if report is not None:
         write_report(report, model, results, tested)
-    show_notices(results)
+    announce(results)
     if as_json:
         context = {"classes": model.classes, "skipped": results["skipped"]}
         show_json({**tested.metrics, **context, "notices": results["notices"]})

@@ -14,12 +14,7 @@ from ogive.workflow.atomic import replacing
 from ogive.workflow.evaluation import Evaluation
 from ogive.workflow.model import Model
 
-_MOST_LISTED = 20
 _MOST_CLASSES_IN_A_MATRIX = 12
-_COPIES = {
-    "under_two_labels": "Pictures that appear under two labels (all kept)",
-    "in_test": "Test pictures that are also training pictures, and flatter the figures (all kept)",
-}
 
 
 def show_json(results: Mapping[str, Any]) -> None:
@@ -33,14 +28,6 @@ def write_report(path: Path, model: Model, results: Results, evaluation: Evaluat
     with replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
     notify(f"Wrote the report to {path}.")
-
-
-def show_notices(results: Results) -> None:
-    for notice in results["notices"]:
-        notify(notice)
-    _list("Skipped", [f"{entry['source']}: {entry['reason']}" for entry in results["skipped"]])
-    for why, sets in results.get("copies", {}).items():
-        _list(_COPIES[why], [" = ".join(sources) for sources in sets])
 
 
 def show_training(results: Results) -> None:
@@ -66,18 +53,11 @@ def show_training(results: Results) -> None:
 def show_evaluation(results: Results) -> None:
     test = results["test"]
     assert test is not None
+    if test.get("threshold", 0.5) != 0.5:
+        say(f"Predicting {results['classes'][1]!r} from a probability of {test['threshold']:g}.\n")
     _show_figures({"": test})
     _show_confusion(test, results["classes"])
     say(f"\n{_verdict(test)}")
-
-
-def _list(title: str, entries: list[str]) -> None:
-    if entries:
-        notify(f"{title}: {len(entries):,}")
-    for entry in entries[:_MOST_LISTED]:
-        notify(f"  {entry}")
-    if len(entries) > _MOST_LISTED:
-        notify(f"  and {len(entries) - _MOST_LISTED:,} more, which --json lists")
 
 
 def _penalty(results: Results) -> str:

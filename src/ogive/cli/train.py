@@ -9,7 +9,6 @@ from typer import Argument, Option
 
 from ogive.cli.console import notify, showing_progress
 from ogive.cli.shared_options import AsJson, Dates, Decimal, Encoding, Header, Report, Sheet
-from ogive.errors import InputError
 
 
 def train(
@@ -96,7 +95,7 @@ def train(
     ] = None,
 ) -> None:
     """Train a model, say how good it is, and save it."""
-    from ogive.cli.results import show_json, show_notices, show_training, write_report
+    from ogive.cli.results import show_json, show_training, write_report
     from ogive.workflow import training
     from ogive.workflow.atomic import check_writable
 
@@ -123,7 +122,7 @@ def train(
             degree=degree,
             C=C,
             l1_ratio=l1_ratio,
-            hidden=_widths(hidden),
+            hidden=hidden,
             activation=activation,
             solver=solver,
             learning_rate=learning_rate,
@@ -133,21 +132,13 @@ def train(
             scheduler=scheduler,
         )
     model.save(output)
-    if report is not None:
-        write_report(report, model, model.results, model.evaluation)
-    show_notices(model.results)
     (show_json if as_json else show_training)(model.results)
     notify(f"\nSaved {output}. To use it: ogive predict {shlex.quote(str(output))} INPUT")
+    if report is not None:
+        write_report(report, model, model.results, model.evaluation)
 
 
 def _unused_name() -> Path:
     """A model is replaced only when the user names its file."""
     names = (Path("model.ogive" if n == 1 else f"model-{n}.ogive") for n in count(1))
     return next(name for name in names if not name.exists())
-
-
-def _widths(hidden: str | None) -> list[int]:
-    try:
-        return [int(width) for width in (hidden or "").replace(",", " ").split()]
-    except ValueError:
-        raise InputError(f"--hidden takes layer sizes, such as 20,7,5, not {hidden!r}.") from None

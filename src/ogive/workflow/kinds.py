@@ -55,7 +55,7 @@ def recognise(data: Any) -> str | None:
     if isinstance(data, np.ndarray):
         return "pictures" if data.ndim > 2 else None
     if not isinstance(data, Path):
-        return "tables" if hasattr(data, "columns") else None
+        return "tables" if hasattr(type(data), "columns") else None
     if data.is_dir():
         files = (Path(name) for _, _, names in os.walk(data) for name in names)
         kinds = [_KIND_OF_SUFFIX.get(file.suffix.lower()) for file in islice(files, 1000)]

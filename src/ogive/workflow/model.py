@@ -14,6 +14,7 @@ from ogive.report.results import Metrics, Results
 from ogive.workflow.atomic import replacing
 from ogive.workflow.evaluation import Evaluation, evaluate
 from ogive.workflow.kinds import input_for
+from ogive.workflow.notices import announce
 from ogive.workflow.options import Options
 from ogive.workflow.prediction import Request, prediction_blocks
 from ogive.workflow.scoring import score_matrix
@@ -52,7 +53,7 @@ class Model:
         explain: bool = False,
     ) -> pl.DataFrame:
         """The table that `ogive predict` writes."""
-        inputs = data if isinstance(data, list | tuple) else [data]
+        inputs = data if isinstance(data, list | tuple) and data else [data]
         keep = [keep] if isinstance(keep, str) else keep
         request = Request(threshold=threshold, keep=keep, top=top, explain=explain)
         return pl.concat(prediction_blocks(self, inputs, request))
@@ -67,7 +68,9 @@ class Model:
 
     def evaluate(self, data: Any, *, threshold: float | None = None) -> Metrics:
         """The figures that `ogive evaluate --json` prints, for one set of labelled examples."""
-        return evaluate(self, input_for(self.kind, data), Options(), threshold).metrics
+        tested = evaluate(self, input_for(self.kind, data), Options(), threshold)
+        announce(tested.results(self))
+        return tested.metrics
 
     def scores(self, values: Any) -> np.ndarray:
         """The last layer's output before the sigmoid or softmax, for `Examples.values`."""

@@ -58,6 +58,16 @@ class Options:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
+        """Take each list as Python or the command line gives it."""
+        if isinstance(self.hidden, str):
+            widths = self.hidden.replace(",", " ").split()
+            if not all(map(str.isdecimal, widths)):
+                raise InputError(
+                    f"--hidden takes layer sizes, such as 20,7,5, not {self.hidden!r}."
+                )
+            object.__setattr__(self, "hidden", [*map(int, widths)])
+        if isinstance(self.activation, list | tuple):
+            object.__setattr__(self, "activation", ",".join(self.activation))
         for name in ("drop", "categorical", "hidden"):
             value = getattr(self, name) or ()
             object.__setattr__(self, name, (value,) if isinstance(value, str | int) else (*value,))

@@ -1,6 +1,5 @@
 """The table of predictions: a row for every input."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -17,6 +16,7 @@ from ogive.readers.examples import Examples
 from ogive.workflow.classes import position_of
 from ogive.workflow.kinds import KINDS, input_for, module_for, name_of
 from ogive.workflow.metrics import check_threshold, decide
+from ogive.workflow.notices import warn
 from ogive.workflow.options import Options
 from ogive.workflow.scoring import scored_blocks
 
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from ogive.workflow.model import Model
 
 N_REASONS = 3
-
-logger = logging.getLogger("ogive")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +73,7 @@ def prediction_blocks(
     if request.sort_into is not None:
         _sort_pictures(table, paths, request.sort_into)
     if n_unreadable := table["prediction"].null_count():
-        logger.warning(f"{n_unreadable:,} of {len(table):,} pictures could not be read.")
+        warn(f"{n_unreadable:,} of {len(table):,} pictures could not be read.")
     return iter([table if table["note"].count() else table.drop("note")])
 
 
@@ -113,7 +111,7 @@ def _blocks(
         if not n_done:
             raise InputError(f"There is nothing to predict in {name_of(data)}.")
     for notice in notices:
-        logger.warning(notice)
+        warn(notice)
 
 
 def _table(
@@ -163,6 +161,7 @@ def _ranking(classes: list[str], rank_by: str | None) -> pl.Expr:
     if rank_by is not None:
         return pl.nth(first + position_of(rank_by, classes, "--rank-by"))
     if len(classes) == 2:
+        warn(f"Ranking by the probability of {classes[1]!r}. --rank-by chooses another class.")
         return pl.nth(first + 1)
     return pl.max_horizontal(pl.nth(range(first, first + len(classes))))
 
@@ -184,6 +183,4 @@ def _sort_pictures(table: pl.DataFrame, paths: dict[str, str], folder: Path) -> 
         raise InputError("--sort-into copies files, and these pictures are an array.")
     names = readable.select(pl.when(pl.col("note").is_null()).then("prediction")).to_series()
     sort_into(folder, [paths[source] for source in readable["source"]], names.to_list())
-    logger.info(
-        f"Copied {len(names):,} pictures into {folder}, {names.null_count():,} of them as unsure."
-    )
+    warn(f"Copied {len(names):,} pictures into {folder}, {names.null_count():,} of them as unsure.")

@@ -14,13 +14,15 @@ from ogive.features.protocol import Features
 from ogive.progress import Progress, silent
 from ogive.report.results import Metrics, PenaltyCurve, Results
 from ogive.text import listed
+from ogive.workflow.choosing import choose
 from ogive.workflow.classes import check_count, merge_spellings, put_last
 from ogive.workflow.dataset import Dataset
 from ogive.workflow.evaluation import Evaluation, evaluate
-from ogive.workflow.fitting import choose, fit_layers
+from ogive.workflow.fitting import fit_layers
 from ogive.workflow.kinds import as_input, input_for, module_for, name_of, recognise
 from ogive.workflow.metrics import measure
 from ogive.workflow.model import Model
+from ogive.workflow.notices import announce
 from ogive.workflow.options import Options
 from ogive.workflow.splits import N_FOLDS, deal
 
@@ -60,6 +62,7 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
     _add_findings(model, dataset, chosen.seed, progress)
     model.results["command"] = command
     model.results["notices"] = list(dict.fromkeys(notices + model.results["notices"]))
+    announce(model.results)
     return model
 
 
