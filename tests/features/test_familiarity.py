@@ -17,6 +17,11 @@ def test_strangers_are_flagged_and_few_others():
     assert familiarity.is_unfamiliar(around([2], 100, 2)).all()
 
 
+def test_twenty_training_pictures_flag_far_fewer_than_one_in_twenty():
+    fits = [Familiarity.fit(around([0, 1], 20, seed), BLANKS) for seed in range(30)]
+    assert np.mean([fit.is_unfamiliar(around([0, 1], 200, 99)) for fit in fits]) < 0.035
+
+
 def test_copies_in_training_change_nothing():
     training = around([0, 1], 300, 0)
     assert (

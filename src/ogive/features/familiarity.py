@@ -15,6 +15,9 @@ _NEIGHBOURS = 5
 _MOST_REFERENCES = 4000
 # New pictures stray further than training's own: 0.5% of these became 1 to 2% of those.
 _LIMIT_QUANTILE = 0.995
+# Of n training pictures, even the furthest is passed by one new picture in n. This allowance kept
+# that near 2% or below, on photos, for 12 pictures and more.
+_SMALL_SAMPLE = 5
 # The oddest training pictures vouch for nothing, or one blank placeholder would admit all blanks.
 _REFERENCE_QUANTILE = 0.97
 _NEAR_BLANK = 0.4
@@ -39,7 +42,8 @@ class Familiarity:
         np.fill_diagonal(similarities, -1)
         distances = _distances(similarities)
         is_typical = distances <= np.quantile(distances, _REFERENCE_QUANTILE, method="higher")
-        limit = np.quantile(_distances(similarities[:, is_typical]), _LIMIT_QUANTILE)
+        median, limit = np.quantile(_distances(similarities[:, is_typical]), [0.5, _LIMIT_QUANTILE])
+        limit += (limit - median) * _SMALL_SAMPLE / len(rows)
         # Where training holds blank frames in numbers, they are familiar.
         is_foreign = _distances(_similarities(blanks, rows)) > _NEAR_BLANK
         return cls(rows[is_typical], _directions(blanks[is_foreign]), float(limit))

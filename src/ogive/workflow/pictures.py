@@ -28,9 +28,9 @@ PictureFeatures = PixelFeatures | PretrainedFeatures
 
 DEFAULT_SIZE = 64
 THUMBNAIL_SIDE = 192
-# A batch holds about this many pixels: 512 pictures of 64 x 64, or 41 for a backbone.
+# A batch holds about this many pixels: 41 pictures for a backbone, a few seconds' work.
 _BATCH_PIXELS = 2**21
-_MOST_PER_BATCH = 512
+_MOST_PER_BATCH = 256
 
 
 def settle(options: Options) -> tuple[Options, list[str]]:

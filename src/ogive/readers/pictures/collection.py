@@ -1,17 +1,19 @@
 """Pictures that have been found, and reading them in batches."""
 
 import math
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image
 
-from ogive.matrix.threads import map_threads
+from ogive.matrix.threads import map_threads, thread_count
 from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.pictures.copies import Fingerprint
 from ogive.readers.pictures.decoding import (
@@ -46,13 +48,18 @@ def read_batches(pictures: Collection, size: int, batch_size: int) -> Iterator[E
 
     An unreadable picture keeps a row of zeros, whether or not it has a label.
     """
+    abandoned = threading.Event()
     with ThreadPoolExecutor(1) as reader:
-        ahead = reader.submit(_read_batch, pictures, slice(0, batch_size), size)
-        for start in range(batch_size, len(pictures), batch_size):
-            batch = ahead.result()
-            ahead = reader.submit(_read_batch, pictures, slice(start, start + batch_size), size)
-            yield batch
-        yield ahead.result()
+        start_reading = partial(reader.submit, _read_batch, pictures, size, abandoned)
+        try:
+            ahead = start_reading(slice(0, batch_size))
+            for start in range(batch_size, len(pictures), batch_size):
+                batch = ahead.result()
+                ahead = start_reading(slice(start, start + batch_size))
+                yield batch
+            yield ahead.result()
+        finally:
+            abandoned.set()  # Ctrl-C need not wait for the rest of a batch.
 
 
 def thumbnail(item: Item, longer_side: int) -> Image.Image:
@@ -63,7 +70,9 @@ def thumbnail(item: Item, longer_side: int) -> Image.Image:
         return picture.in_srgb(picture.shrunk(width, height))
 
 
-def _read_batch(pictures: Collection, rows: slice, size: int) -> Examples:
+def _read_batch(
+    pictures: Collection, size: int, abandoned: threading.Event, rows: slice
+) -> Examples:
     items, labels = pictures.items[rows], pictures.labels
     pixels = np.zeros((len(items), size, size, 3), np.uint8)
     fingerprints = np.empty(len(items), object)
@@ -84,11 +93,18 @@ def _read_batch(pictures: Collection, rows: slice, size: int) -> Examples:
             unreadable[row] = str(error)
             return False
 
+    def read_all(share: range) -> None:
+        for row in share:
+            if not abandoned.is_set():
+                read(row)
+
     with own_size_limit():
         row = 0
         while row < len(items) and read(row):
             row += 1
-        map_threads(read, range(row + 1, len(items)))
+        # A few shares per thread balance the load, and cost less than a task per picture.
+        rest, n_shares = range(row + 1, len(items)), 16 * thread_count()
+        map_threads(read_all, [rest[first::n_shares] for first in range(min(n_shares, len(rest)))])
     return Examples(
         pixels,
         labels and Labels(labels.names, labels.codes[rows]),
