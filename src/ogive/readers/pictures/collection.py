@@ -49,13 +49,13 @@ def read_batches(pictures: Collection, size: int, batch_size: int) -> Iterator[E
     An unreadable picture keeps a row of zeros, whether or not it has a label.
     """
     abandoned = threading.Event()
+    read = partial(_read_batch, pictures, size, abandoned)
     with ThreadPoolExecutor(1) as reader:
-        start_reading = partial(reader.submit, _read_batch, pictures, size, abandoned)
         try:
-            ahead = start_reading(slice(0, batch_size))
+            ahead = reader.submit(read, slice(0, batch_size))
             for start in range(batch_size, len(pictures), batch_size):
                 batch = ahead.result()
-                ahead = start_reading(slice(start, start + batch_size))
+                ahead = reader.submit(read, slice(start, start + batch_size))
                 yield batch
             yield ahead.result()
         finally:
