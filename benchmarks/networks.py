@@ -17,6 +17,7 @@ from benchmarks.harness import REFERENCE_DATA, Result, best_time, fashion_mnist
 from ogive import MLPClassifier
 
 BATCH_SIZE = 200
+EPOCHS = 3
 
 
 def pixels(part: str = "train") -> tuple[np.ndarray, np.ndarray]:
@@ -24,18 +25,18 @@ def pixels(part: str = "train") -> tuple[np.ndarray, np.ndarray]:
     return X / np.float32(255), y
 
 
-def estimator_epoch(kind: type, hidden: tuple[int, ...], X: np.ndarray, y: np.ndarray) -> Callable:
-    """One epoch through the public `fit`, input checks and starting weights included."""
-    model = kind(hidden, solver="adam", batch_size=BATCH_SIZE, max_iter=1, random_state=0)
+def estimator_epochs(kind: type, hidden: tuple[int, ...], X: np.ndarray, y: np.ndarray) -> Callable:
+    """Through the public `fit`, input checks and starting weights included."""
+    model = kind(hidden, solver="adam", batch_size=BATCH_SIZE, max_iter=EPOCHS, random_state=0)
 
-    def epoch() -> None:
+    def train() -> None:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model.fit(X, y)
 
-    return epoch
+    return train
 
 
-def torch_epoch(hidden: tuple[int, ...], X: np.ndarray, y: np.ndarray) -> Callable:
+def torch_epochs(hidden: tuple[int, ...], X: np.ndarray, y: np.ndarray) -> Callable:
     """A bare loop over tensors, which is faster than a DataLoader."""
     import torch
 
@@ -46,29 +47,36 @@ def torch_epoch(hidden: tuple[int, ...], X: np.ndarray, y: np.ndarray) -> Callab
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     inputs, labels = torch.from_numpy(X), torch.from_numpy(y)
 
-    def epoch() -> None:
-        for rows in torch.randperm(len(y)).split(BATCH_SIZE):
-            optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(network(inputs[rows]), labels[rows]).backward()
-            optimiser.step()
+    def train() -> None:
+        for _ in range(EPOCHS):
+            for rows in torch.randperm(len(y)).split(BATCH_SIZE):
+                optimiser.zero_grad()
+                torch.nn.functional.cross_entropy(network(inputs[rows]), labels[rows]).backward()
+                optimiser.step()
 
-    return epoch
+    return train
 
 
-def warm_time(work: Callable, budget: float = 1.5) -> float:
+def warm_time(work: Callable) -> float:
     work()
-    return best_time(work, budget)
+    return best_time(work)
+
+
+def epoch_time(train: Callable) -> float:
+    return best_time(train, budget=2.5) / EPOCHS
 
 
 def adam_epochs() -> Iterator[Result]:
     X, y = pixels()
     for hidden, target in [((100,), 1.5), ((1024,), 1), ((512, 512, 512), 1), ((64,) * 8, 1)]:
         name = f"Adam epoch, {'-'.join(map(str, [784, *hidden, 10]))}"
-        seconds = warm_time(estimator_epoch(MLPClassifier, hidden, X, y))
-        yield Result(name, seconds, "PyTorch, fused", warm_time(torch_epoch(hidden, X, y)), target)
+        seconds = epoch_time(estimator_epochs(MLPClassifier, hidden, X, y))
+        yield Result(
+            name, seconds, "PyTorch, fused", epoch_time(torch_epochs(hidden, X, y)), target
+        )
         if hidden == (100,):
-            peer = estimator_epoch(sklearn.neural_network.MLPClassifier, hidden, X, y)
-            yield Result(name, seconds, "scikit-learn", warm_time(peer), 2)
+            peer = estimator_epochs(sklearn.neural_network.MLPClassifier, hidden, X, y)
+            yield Result(name, seconds, "scikit-learn", epoch_time(peer), 2)
 
 
 def race_defaults(name: str, peer: object, peer_name: str, data: list, target: float | None):

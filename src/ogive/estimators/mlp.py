@@ -152,6 +152,8 @@ class MLPClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             examples = replace(examples, dtype=np.dtype(np.float64))
         settings = self._settings(examples, one_epoch)
 
+        if resume and settings.hidden != tuple(len(bias) for bias in self.intercepts_[:-1]):
+            raise InputError("hidden_layer_sizes has changed, so training cannot carry on.")
         if not resume and hasattr(self, "coefs_"):
             del self.coefs_  # If this fit fails, the earlier one must not pass for it.
         if not (resume and hasattr(self, "_trainer")):

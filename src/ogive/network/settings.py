@@ -80,6 +80,8 @@ def choose_settings(
         raise InputError(f"Hidden layer sizes must be whole numbers above 0, not {list(hidden)}.")
     settings = Settings(solver, tuple(hidden), _activations(activation, len(hidden)))
     given = {name: value for name, value in given.items() if value is not None}
+    if given.get("batch_size", 0) > len(examples):
+        given["batch_size"] = len(examples)
     if solver == "auto":
         settings = _automatic(settings, examples, given)
     elif solver == "gd":

@@ -76,6 +76,8 @@ def as_examples(
     matrix = local_matrix(X)
     targets = labels[:, None] if labels.ndim == 1 and n_classes == 2 else labels
     rows = np.arange(len(labels)) if weights is None else np.flatnonzero(weights)
+    if not len(rows):
+        raise InputError("Every row has a weight of zero, so there is nothing to train on.")
     return LabelledRows(matrix, targets, weights, rows, np.dtype(matrix.dtype))
 
 
