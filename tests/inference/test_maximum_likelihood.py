@@ -172,6 +172,8 @@ def test_rows_with_missing_values_are_left_out_and_counted():
     summary = summarize(X, labels)
     assert (summary.rows_left_out, summary.missing) == (6, {"x1": 5, "target": 3})
     assert_allclose(summary.estimate, summarize(X[6:], y[6:]).estimate)
+    masked = np.ma.array(np.nan_to_num(X), mask=np.isnan(X))
+    assert summarize(masked, [label or np.nan for label in labels]).missing == summary.missing
 
 
 @pytest.mark.parametrize(

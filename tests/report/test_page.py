@@ -60,6 +60,7 @@ def page_with_everything(name, n_classes=2):
         command=name,
         skipped=[{"source": name, "reason": name}],
         notices=[name],
+        copies={"under_two_labels": [[name, name]], "in_test": []},
         columns=[{"name": name, "read_as": "number", "note": name}],
         effects=[effect(name, [1.0, 2.0, 5.0]), effect(name, [name, "b", "c"])],
         dominant={"column": name, "metric": "AUC", "score_with": 0.91, "score_without": 0.76},
@@ -101,7 +102,7 @@ def test_the_verdict_comes_first_and_the_run_last(tab):
     tab.set_content(page_with_everything("name"))
     parts = tab.eval_on_selector_all("main > *", "parts => parts.map(part => part.id)")
     assert " ".join(parts) == (
-        "verdict classes ranking thresholds fit mistakes weights effects skipped run"
+        "verdict classes ranking thresholds fit mistakes weights effects skipped copies run"
     )
     for chart in ("roc", "precision-recall", "gains", "calibration", "cross-validation"):
         assert tab.locator(f"#{chart} svg").bounding_box()["width"] > 250
@@ -114,8 +115,8 @@ def test_the_verdict_comes_first_and_the_run_last(tab):
         ({}, "clearly better than always guessing"),
         ({"skill": 0.01}, "cannot be told apart from"),
         ({"shift": 1.5, "threshold": 1.0}, "worse than"),
-        ({"shift": -4.0}, "The top tenth holds yes"),
-        ({"shift": 4.0}, "The top tenth holds no"),
+        ({"shift": -4.0}, "ranks highest holds yes"),
+        ({"shift": 4.0}, "ranks highest holds no"),
         ({"test": None}, "Too few rows"),
     ],
 )

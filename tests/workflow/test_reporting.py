@@ -37,7 +37,7 @@ def test_a_mislabelled_picture_is_shown_with_the_weights(tmp_path):
 def test_a_table_shows_its_effects_and_the_column_that_dominates(data, tmp_path):
     table = data / "tables/bank-additional.csv"
     page = report_of(tmp_path, "train", table, "--target", "y", "-o", tmp_path / "m.ogive")
-    assert "The top tenth holds <q>yes</q>" in page
+    assert "ranks highest holds <q>yes</q>" in page
     assert "Is <q>duration</q> known beforehand?" in page
     assert "<h3>duration</h3>" in page
 

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from ogive import InputError, summarize
@@ -79,11 +80,21 @@ def test_terms_are_coded_as_a_formula_codes_them(patients, terms):
 
 
 def test_a_file_and_both_kinds_of_frame_agree(patients, tmp_path):
-    patients.to_csv(tmp_path / "p.csv", sep=";", decimal=",", index=False)
+    patients.assign(remarks=None).to_csv(tmp_path / "p.csv", sep=";", decimal=",", index=False)
     expected = summarize(patients.drop(columns="ill"), patients["ill"])
     assert expected.target == "ill"
     for table in (tmp_path / "p.csv", pl.from_pandas(patients)):
         assert_allclose(summarize(table, "ill").z, expected.z)
+    assert "Not used: 'remarks'" in str(summarize(tmp_path / "p.csv", "ill"))
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_of_numbers_names_its_terms_and_its_gaps(kind):
+    X, y = normal_columns()
+    X[:7, 0] = np.nan
+    summary = summarize(kind({"target": X[:, 0], "count": (3 * X[:, 1]).astype(int)}), y)
+    assert list(summary.terms) == ["intercept", "target", "count"]
+    assert (summary.n, summary.missing) == (593, {"target": 7})
 
 
 def test_a_reference_level_is_chosen_or_declared_and_is_stated(patients):
@@ -155,7 +166,7 @@ def test_the_frame_and_the_plot_hold_each_classes_odds_ratios():
     frame = summary.to_frame().filter(term="x0")
     assert frame["class"].to_list() == ["b", "c"]
     assert_allclose(frame["odds_ratio"], [4, 12])
-    (axes,) = summary.plot().axes
+    axes = summary.plot()
     assert_allclose([line.get_xdata()[0] for line in axes.lines[1:]], [4, 12])
     ends = [lines.get_segments()[0][:, 0] for lines in axes.collections]
     assert_allclose(ends, summary.odds_ratio_interval[:, 1])
@@ -168,4 +179,4 @@ def test_names_stay_text(patients):
     assert "\x1b" not in str(summary)
     assert "<b>" not in summary._repr_html_()
     assert "&lt;b&gt;" in summary._repr_html_()
-    summary.plot().savefig(io.BytesIO(), format="svg")
+    summary.plot(Figure().add_subplot()).figure.savefig(io.BytesIO(), format="svg")

@@ -3,9 +3,8 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import pyplot, ticker
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from ogive.errors import InputError
 from ogive.text import printable
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 _FARTHEST_LOG_ODDS = np.log(1e6)
 
 
-def forest_plot(summary: "Summary", axes: Axes | None = None) -> Figure:
+def forest_plot(summary: "Summary", axes: Axes | None = None) -> Axes:
     """The intercept is no ratio, and is not drawn."""
     reference, *classes = summary.classes
     terms = summary.terms[1:]
@@ -27,7 +26,7 @@ def forest_plot(summary: "Summary", axes: Axes | None = None) -> Figure:
     intervals = summary.interval.reshape(len(classes), -1, 2)[:, 1:]
     if axes is None:
         height = 1.2 + len(terms) * (0.18 + 0.12 * len(classes))
-        axes = Figure(figsize=(7, min(height, 200)), layout="constrained").add_subplot()
+        axes = pyplot.figure(figsize=(7, min(height, 200)), layout="constrained").add_subplot()
 
     axes.axvline(1, color="0.6", linewidth=1, linestyle="--")
     points = []
@@ -58,9 +57,7 @@ def forest_plot(summary: "Summary", axes: Axes | None = None) -> Figure:
     if len(classes) > 1:
         for text in axes.legend(points, map(printable, classes), frameon=False).get_texts():
             text.set_parse_math(False)
-    figure = axes.get_figure(root=True)
-    assert isinstance(figure, Figure)
-    return figure
+    return axes
 
 
 def _drawable(log_odds: np.ndarray) -> np.ndarray:

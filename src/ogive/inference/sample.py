@@ -63,10 +63,11 @@ class Rows:
         for role, column in roles.items():
             if role in ("target", "cluster"):
                 self._labels[role] = _as_labels(column, n_rows)
-                gaps[column.name] = self._labels[role].codes < 0
+                gap = self._labels[role].codes < 0
             else:
                 self._numbers[role] = _as_numbers(column, n_rows, role)
-                gaps[column.name] = np.isnan(self._numbers[role])
+                gap = np.isnan(self._numbers[role])
+            gaps[column.name] = gap | gaps.get(column.name, False)
 
         counts = {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()}
         self._missing = {name: count for name, count in counts.items() if count}
@@ -130,12 +131,12 @@ class Rows:
         )
 
 
-def array_sample(X: Any, roles: dict[str, Column]) -> Sample:
-    """Columns are named x0, x1, ..., and NaN is a missing value."""
+def array_sample(X: Any, roles: dict[str, Column], terms: list[str] | None = None) -> Sample:
+    """The terms are x0, x1, ... unless named, and NaN is a missing value."""
     X = _as_float_matrix(X)
     if X.shape[0] != np.size(target := _values(roles["target"])) == X.shape[1]:
         raise InputError(f"X has {X.shape[0]} rows for {np.size(target)} labels. Pass X.T instead.")
-    terms = [f"x{column}" for column in range(X.shape[1])]
+    terms = terms or [f"x{column}" for column in range(X.shape[1])]
     gaps = {}
     with np.errstate(all="ignore"):
         for column in np.flatnonzero(np.isnan(np.ones(X.shape[0], X.dtype) @ X)):
@@ -146,8 +147,15 @@ def array_sample(X: Any, roles: dict[str, Column]) -> Sample:
     return rows.sample(X if rows.kept.all() else X[rows.kept], terms)
 
 
+def _as_array(values: Any) -> np.ndarray:
+    """NumPy alone would drop a mask, and would turn a NaN in a list of words into a word."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(values.mask, None, values.data)  # type: ignore[call-overload]
+    return np.array(values, object) if isinstance(values, list | tuple) else to_numpy(values)
+
+
 def _as_float_matrix(X: Any) -> Array:
-    X = sparse.csr_array(X) if sparse.issparse(X) else to_numpy(X)
+    X = sparse.csr_array(X) if sparse.issparse(X) else _as_array(X)
     if X.ndim not in (1, 2):
         raise InputError(f"X needs a row per example and a column per term, not shape {X.shape}.")
     try:
@@ -158,7 +166,7 @@ def _as_float_matrix(X: Any) -> Array:
 
 
 def _values(column: Column) -> Any:
-    return column.values.codes if isinstance(column.values, Labels) else to_numpy(column.values)
+    return column.values.codes if isinstance(column.values, Labels) else _as_array(column.values)
 
 
 def _one_per_row(column: Column, n_rows: int) -> np.ndarray:

@@ -10,7 +10,6 @@ from ogive.inference import display
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MODEL_FIELDS = (
     "target classes method errors level roles references n n_clusters rows_left_out missing "
@@ -103,7 +102,7 @@ class Summary:
             "terms": [dict(zip(columns, map(_plain, row), strict=True)) for row in rows]
         }
 
-    def plot(self, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """A forest plot of the odds ratios, on `ax` or in a new figure."""
         from ogive.inference.forest import forest_plot
 

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
 from ogive.report.curves import Ranking
 from ogive.report.results import Effect, PenaltyCurve
@@ -113,7 +113,7 @@ def effect_curve(effect: Effect) -> Markup:
     below.plot(values, np.asarray(effect["observed_rates"], float), "o-", color=COLOURS[-1], lw=1)
     below.set_ylabel("Observed rate")
     below.set_ylim(bottom=0)
-    below.yaxis.set_major_formatter(PercentFormatter(1))
+    below.yaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
     below.xaxis.set_major_locator(MaxNLocator(5))
     if np.abs(values).max() >= 1e5:
         below.xaxis.set_major_formatter(EngFormatter(sep=""))

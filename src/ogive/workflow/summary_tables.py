@@ -26,14 +26,15 @@ def read_sample(
     data: Any,
     roles: Mapping[str, Column | str],
     columns: Sequence[str] | None,
+    categorical: Sequence[str],
     reference: Mapping[str, Any],
     reading: dict[str, Any],
     progress: Progress,
 ) -> Sample:
     """Each role is given its values, or the name of a column."""
     # To choose a column's reference level is to call it a category.
-    categorical = [*_as_list(reading.get("categorical") or []), *map(str, reference)]
-    options = replace(ReadOptions(**reading), categorical=categorical)
+    categorical = [*_as_list(categorical), *map(str, reference)]
+    options = ReadOptions(categorical=categorical, **reading)
     target = roles["target"]
     reader = TableReader(as_input(data), options, target if isinstance(target, str) else None)
     named = {
@@ -55,12 +56,11 @@ def read_sample(
     notices = list(table.notices)
     if columns is None:
         meant = [find_column(name, reader.names) for name in categorical]
-        if ids := [name for name in used if name not in meant and _names_rows(frame[name])]:
-            terms = [term for term in terms if term[0] not in ids]
-            notices.append(
-                f"Not used: {listed(ids, most=len(ids))}. Few rows share a value there, as with "
-                "ids and free text. To use such a column, name it among the columns."
-            )
+        unused = {name: _why_no_term(frame[name]) for name in used if name not in meant}
+        terms = [term for term in terms if not unused.get(term[0])]
+        for reason in dict.fromkeys(filter(None, unused.values())):
+            names = [name for name in unused if unused[name] == reason]
+            notices.append(f"Not used: {listed(names, most=len(names))}. {reason}")
     levels = {}
     for wanted, level in reference.items():
         name = find_column(wanted, reader.names)
@@ -102,7 +102,7 @@ def _as_number_or_category(column: pl.Series, data: Any) -> pl.Series:
         return words.gather(column.cast(pl.UInt32))
     if column.dtype == pl.String:
         return merge_spellings(column.cast(pl.Categorical), ColumnType("category"))
-    if isinstance(column.dtype, pl.Enum) and hasattr(data, "dtypes"):
+    if isinstance(column.dtype, pl.Enum) and hasattr(data, "to_numpy"):
         dtype = dict(zip(map(str, data.columns), data.dtypes, strict=True)).get(column.name)
         if dtype == "category" or isinstance(dtype, pl.Enum):
             place = {str(level): place for place, level in enumerate(dtype.categories)}
@@ -111,10 +111,16 @@ def _as_number_or_category(column: pl.Series, data: Any) -> pl.Series:
     return column
 
 
-def _names_rows(column: pl.Series) -> bool:
-    if not isinstance(column.dtype, pl.Enum):
-        return False
-    return len(column.dtype.categories) > max(column.count() / 2, _FEWEST_LEVELS_OF_AN_ID)
+def _why_no_term(column: pl.Series) -> str | None:
+    if not column.count():
+        return "Every cell there is empty."
+    n_levels = len(column.dtype.categories) if isinstance(column.dtype, pl.Enum) else 0
+    if n_levels > max(column.count() / 2, _FEWEST_LEVELS_OF_AN_ID):
+        return (
+            "Few rows share a value there, as with ids and free text. "
+            "To use such a column, name it among the columns."
+        )
+    return None
 
 
 def _as_role(role: str, column: pl.Series) -> Column:
