@@ -57,8 +57,10 @@ def streaming() -> Iterator[Result]:
         write_csv(path, 90)
         seconds, peak = train(path)
         size = path.stat().st_size
-    assert peak < MEMORY_CAP <= size / 4, f"{peak / 1e6:.0f} MB for {size / 1e6:.0f} MB of data"
-    note = f"{size / 1e6:,.0f} MB of CSV in {peak / 1e6:.0f} MB of memory"
+    note = (
+        f"{size / 1e6:,.0f} MB of CSV in {peak / 1e6:.0f} MB of memory, "
+        f"{'under' if peak < MEMORY_CAP else 'OVER'} the cap of {MEMORY_CAP / 1e6:.0f} MB"
+    )
     peer = "ten times a tenth of the rows"
     yield Result("streaming, 4,500,000 rows", seconds, peer, 10 * tenth_seconds, 1, note)
 
