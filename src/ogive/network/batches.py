@@ -86,11 +86,11 @@ class LabelledRows:
 
     def split(self, fraction: float, seed: int) -> tuple["LabelledRows", "LabelledRows"]:
         """Training and validation rows, with the classes in proportion and each one in training."""
-        rows = np.random.default_rng(seed).permutation(self.rows)
         # Several labels per row are stratified by the first.
-        classes = self.targets.reshape(len(self.targets), -1)[rows, 0]
-        order = np.argsort(classes, kind="stable")
-        spare = rows[order][1:][classes[order][1:] == classes[order][:-1]]
+        classes = self.targets if self.targets.ndim == 1 else self.targets[:, 0]
+        rows = np.random.default_rng(seed).permutation(self.rows)
+        rows = rows[np.argsort(classes[rows], kind="stable")]
+        spare = rows[1:][np.diff(classes[rows]) == 0]  # All but the first of each class.
         count = min(math.ceil(fraction * len(rows)), len(spare))
         if count < 2:
             raise InputError(
