@@ -88,6 +88,14 @@ def test_a_slight_overlap_or_an_outlier_raises_no_alarm():
     assert summarize(x, np.append(x[:100] > 0, [True, False])).method == "maximum likelihood"
 
 
+@pytest.mark.parametrize("placeholder", [1e9, 1e13])
+@pytest.mark.parametrize("n_rows", [600, 20_000])
+def test_rows_that_an_outlier_makes_certain_change_nothing(placeholder, n_rows):
+    X, y = normal_columns(n_rows)
+    X[:5, 0], y[:5] = placeholder, 1
+    assert_allclose(summarize(X, y).z, summarize(X[5:], y[5:]).z, rtol=1e-6)
+
+
 def test_firth_can_be_asked_for():
     summary = summarize(*two_by_two(), method="firth")
     assert summary.odds_ratio[1] == pytest.approx(30.5 * 30.5 / (10.5 * 20.5))

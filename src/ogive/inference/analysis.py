@@ -10,7 +10,7 @@ from ogive.errors import InputError
 from ogive.inference.design import Design
 from ogive.inference.diagnosis import Separation, find_separation, is_near_a_maximum
 from ogive.inference.estimation import Estimation
-from ogive.inference.likelihood import TOLERANCE, Likelihood, Point, maximise, newton_step
+from ogive.inference.likelihood import TOLERANCE, Likelihood, Point, newton_step
 from ogive.inference.sample import Sample
 from ogive.inference.summary import Summary
 from ogive.matrix.threads import one_blas_thread
@@ -163,7 +163,7 @@ def _null_log_likelihood(likelihood: Likelihood) -> float:
     no_columns = Design.of(np.empty((len(likelihood.labels), 0)), likelihood.weights)
     null = replace(likelihood, design=no_columns)
     start = np.log(totals[1:] / totals[0]) - np.median(likelihood.offset[:, -1])
-    return maximise(null.at, null.at(start)).value
+    return null.climb(null.at(start)).value
 
 
 def _notices(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.inference.diagnosis import Separation
 from ogive.inference.firth import FirthFit
-from ogive.inference.likelihood import Likelihood, Point, maximise
+from ogive.inference.likelihood import Likelihood, Point
 from ogive.progress import Progress
 
 
@@ -34,11 +34,11 @@ class Estimation:
 
     def by_likelihood(self, start: Point) -> Fit:
         if self.separation is None:
-            point = maximise(self.likelihood.at, start)
+            point = self.likelihood.climb(start)
             return self._wald(point, np.linalg.inv(point.information))
         # The finite estimates are those of the limit, in which the others have run off.
         limit, finite = self.separation.limit, self.separation.finite
-        point = maximise(limit.at, limit.at(np.zeros(limit.n_parameters)), finite)
+        point = limit.climb(limit.at(np.zeros(limit.n_parameters)), finite)
         inverse = finite @ np.linalg.solve(finite.T @ point.information @ finite, finite.T)
         signs = self.separation.signs.ravel()
         fit = self._wald(point, inverse, untestable=signs != 0)

@@ -90,6 +90,19 @@ class Likelihood:
         value = -float(self.weights @ losses.ravel())
         return Point(parameters, value, gradient, information, residual, curvature)
 
+    def climb(self, start: Point, free: np.ndarray | None = None) -> Point:
+        """To the maximum, along the columns of `free`.
+
+        Outliers on their way to certainty flatten the likelihood, and hide what lies beyond. So
+        the last step must also move no score by much.
+        """
+
+        def is_slight(parameters: np.ndarray, step: np.ndarray) -> bool:
+            allowed = 0.01 + 1e-4 * np.abs(self.scores(parameters))
+            return bool((np.abs(self.moves(step)) < allowed).all())
+
+        return maximise(self.at, start, free, is_slight=is_slight)
+
     def score_variance(self, residual: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
         """The middle of the sandwich: the gradient's variance, as the data themselves show it."""
         if clusters is None:
@@ -122,6 +135,7 @@ def maximise(
     free: np.ndarray | None = None,
     tolerance: float = TOLERANCE,
     guess: np.ndarray | None = None,
+    is_slight: Callable[[np.ndarray, np.ndarray], bool] = lambda parameters, step: True,
 ) -> Point:
     """Climb from `point` along the columns of `free`, until the decrement is below `tolerance`.
 
@@ -140,7 +154,8 @@ def maximise(
             break
         decrement = gradient @ step
         # So near the top, only rounding keeps the decrement from falling.
-        if decrement < tolerance or last_decrement <= decrement < 1e-9:
+        is_flat = decrement < tolerance or last_decrement <= decrement < 1e-9
+        if is_flat and is_slight(point.parameters, free @ step):
             parameters = point.parameters + free @ step
             return point._replace(parameters=parameters, value=point.value + decrement / 2)
         last_decrement = decrement
