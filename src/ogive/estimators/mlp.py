@@ -37,6 +37,10 @@ class MLPClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
     docs/networks.md describes every parameter and attribute.
     """
 
+    coefs_: list[np.ndarray]
+    intercepts_: list[np.ndarray]
+    n_iter_: int
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from new weights, or with `warm_start` from the current ones."""
         self._validate_params()
