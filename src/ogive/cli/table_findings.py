@@ -61,7 +61,7 @@ def _effect_row(effect: Effect) -> list[str]:
     if not isinstance(values[0], str):
         first, last = sorted([first, last])
     ends = [
-        value if isinstance(value, str) else _rounded(value, 4)
+        value if isinstance(value, str) else _rounded(value)
         for value in (values[first], values[last])
     ]
     return [
@@ -69,10 +69,16 @@ def _effect_row(effect: Effect) -> list[str]:
         *(end if len(end) <= 24 else f"{end[:23]}…" for end in ends),
         effect["of_class"],
         f"{effect['spread']:.2f}",
-        f"×{_rounded(np.exp(np.clip(log_odds[last] - log_odds[first], -30, 30)), 3)}",
+        _odds_ratio(log_odds[last] - log_odds[first]),
         f"{rates[first]:.0%} to {rates[last]:.0%}",
     ]
 
 
-def _rounded(number: float, digits: int) -> str:
-    return np.format_float_positional(number, digits, fractional=False, trim="-")
+def _odds_ratio(change_in_log_odds: float) -> str:
+    if abs(change_in_log_odds) > np.log(1000):
+        return "over ×1000" if change_in_log_odds > 0 else "under ×0.001"
+    return f"×{np.exp(change_in_log_odds):.3g}"
+
+
+def _rounded(number: float) -> str:
+    return np.format_float_positional(number, 4, fractional=False, trim="-")

@@ -59,7 +59,7 @@ def recognise(data: Any) -> str | None:
     if data.is_dir():
         files = (Path(name) for _, _, names in os.walk(data) for name in names)
         kinds = [_KIND_OF_SUFFIX.get(file.suffix.lower()) for file in islice(files, 1000)]
-        return next((kind for kind in ("pictures", "tables") if kind in kinds), None)
+        return max(filter(None, kinds), key=kinds.count, default=None)
     if data.suffix.lower() == ".ogive":
         raise InputError(f"{data} is a model, where data was expected.")
     return _KIND_OF_SUFFIX.get(data.suffix.lower()) or ("libsvm" if is_libsvm(data) else None)

@@ -1,7 +1,8 @@
-"""The model file: arrays in safetensors, and everything else as JSON in its metadata."""
+"""The model file: arrays in safetensors, described by JSON in its metadata."""
 
 import hashlib
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ def to_bytes(model: Model) -> bytes:
     arrays = {f"features.{name}": array for name, array in feature_arrays.items()}
     for number, layer in enumerate(model.layers):
         arrays |= {f"layers.{number}.weights": layer.weights, f"layers.{number}.bias": layer.bias}
+    # Not in the metadata, which has a size limit that a confusion matrix or a list could pass.
+    arrays["results"] = np.frombuffer(zlib.compress(json.dumps(model.results).encode()), np.uint8)
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     description = {
@@ -30,7 +33,6 @@ def to_bytes(model: Model) -> bytes:
         "classes": model.classes,
         "features": {"name": model.features.name, "settings": settings},
         "activations": [layer.activation for layer in model.layers],
-        "results": model.results,
     }
     description["checksum"] = _checksum(description, arrays)
     return safetensors.numpy.save(arrays, metadata={"ogive": json.dumps(description)})
@@ -43,7 +45,7 @@ def load(path: str | Path) -> Model:
         return _assemble(*_read(path))
     except InputError:
         raise
-    except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
+    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, zlib.error) as error:
         raise InputError(f"{path} is not an Ogive model, or it is damaged.") from error
 
 
@@ -79,9 +81,8 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Mod
         Layer(arrays[f"layers.{number}.weights"], arrays[f"layers.{number}.bias"], activation)
         for number, activation in enumerate(description["activations"])
     ]
-    return Model(
-        description["kind"], features, layers, description["classes"], description["results"]
-    )
+    results = json.loads(zlib.decompress(arrays["results"].tobytes()))
+    return Model(description["kind"], features, layers, description["classes"], results)
 
 
 def _checksum(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> str:
