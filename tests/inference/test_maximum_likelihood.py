@@ -165,6 +165,17 @@ def test_of_a_collinear_set_the_earlier_columns_are_kept(storage):
     assert summary.aic == pytest.approx(narrow.aic)
 
 
+@pytest.mark.parametrize("first_row", [0, 11_000])
+def test_on_tall_data_a_copy_is_redundant_only_if_no_row_differs(first_row):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((12_000, 30)), rng.integers(0, 2, 12_000)
+    assert_allclose(summarize(X, y).z, glm(X, y).fit().tvalues, rtol=1e-6)
+    X[:, 7] = X[:, 2]
+    assert summarize(X, y).redundant == ["x7"]
+    X[first_row : first_row + 50, 7] += 1
+    assert summarize(X, y).redundant == []
+
+
 def test_rows_with_missing_values_are_left_out_and_counted():
     X, y = normal_columns()
     labels = np.array(["no", "yes"], dtype=object)[y]

@@ -56,8 +56,8 @@ def test_quasi_separation_by_a_sum_is_found():
 
 
 def test_a_large_sparse_table_gives_what_the_dense_one_does():
-    X, y = normal_columns(12_000)
-    X[:, 2], X[:, 3] = X[:, 2] > 1, y * (np.arange(12_000) < 9)
+    X, y = normal_columns(30_000)
+    X[:, 2], X[:, 3] = X[:, 2] > 1, y * (np.arange(30_000) < 9)
     assert_allclose(summarize(sparse.csr_array(X), y).interval, summarize(X, y).interval, 1e-5)
 
 
@@ -89,7 +89,7 @@ def test_a_slight_overlap_or_an_outlier_raises_no_alarm():
 
 
 @pytest.mark.parametrize("placeholder", [1e9, 1e13])
-@pytest.mark.parametrize("n_rows", [600, 20_000])
+@pytest.mark.parametrize("n_rows", [600, 30_000])
 def test_rows_that_an_outlier_makes_certain_change_nothing(placeholder, n_rows):
     X, y = normal_columns(n_rows)
     X[:5, 0], y[:5] = placeholder, 1

@@ -6,7 +6,7 @@ a year's cube beside its square, is replaced by what they leave of it. If that i
 noise, the column is redundant. The model is the same, and `basis` leads back to the user's terms.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +21,7 @@ from ogive.matrix.compiled import kernel
 _DOUBTFUL = 1e-6
 # What is left of a column is noise below this share of the numbers it came from, as in R's glm.
 _NOISE = 1e-11
-_MOST_CELLS_OF_A_SMALL_DESIGN = 50_000
+_MOST_CELLS_OF_A_SMALL_DESIGN = 120_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Design:
         noise = 2 * np.finfo(np.float32).eps if X.dtype == np.float32 else _NOISE
         n_terms = X.shape[1] + 1
         design = cls(X.astype(np.float64, copy=False), np.eye(n_terms), np.arange(n_terms))
+        if design._is_sound_on_a_sample(weights):
+            return design
         squares = design.gram(weights)
         sizes = np.sqrt(squares.diagonal())
         while True:
@@ -103,6 +105,20 @@ class Design:
             block += transform[0]
             lengths[rows] = np.einsum("ij,ij->i", block, block)
         return lengths
+
+    def _is_sound_on_a_sample(self, weights: np.ndarray) -> bool:
+        """What is a column's own among some rows is at least as much its own among all."""
+        n_rows, n_columns = self.values.shape
+        if sparse.issparse(self.values) or n_columns < 30 or n_rows < 300 * n_columns:
+            return False
+        some = slice(n_rows // 8)
+        factor = cholesky(replace(self, values=self.values[some]).gram(weights[some]), _DOUBTFUL)
+        if factor is None:
+            return False
+        (squares,) = as_matrix(self.values).sweep(
+            lambda part: (None, (np.einsum("ij,ij->j", part.values, part.values),))
+        )[1]
+        return bool((factor.diagonal()[1:] ** 2 > _DOUBTFUL * weights.max() * squares).all())
 
     def _only(self, chosen: np.ndarray) -> "Design":
         values = self.values[:, np.flatnonzero(chosen[1:])]

@@ -98,10 +98,11 @@ class Likelihood:
         """
 
         def is_slight(parameters: np.ndarray, step: np.ndarray) -> bool:
-            allowed = 0.01 + 1e-4 * np.abs(self.scores(parameters))
-            return bool((np.abs(self.moves(step)) < allowed).all())
+            excess = np.abs(self.moves(step)) - 0.01
+            return excess.max() < 0 or (excess - 1e-4 * np.abs(self.scores(parameters))).max() < 0
 
-        return maximise(self.at, start, free, is_slight=is_slight)
+        tolerance = max(TOLERANCE, -1e-17 * start.value)  # A gain that the sum could not hold.
+        return maximise(self.at, start, free, tolerance, is_slight=is_slight)
 
     def score_variance(self, residual: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
         """The middle of the sandwich: the gradient's variance, as the data themselves show it."""

@@ -19,6 +19,7 @@ from ogive.errors import InputError
 # A margin this small, in units of a column's typical size, is a tie. The solver is held to less.
 _TIE = 1e-7
 _TOLERANCES = (1e-9, 1e-8, 1e-7)
+_LONGEST_ROW = 1e3
 
 
 def separated_pairs(X: Array, labels: np.ndarray, n_classes: int) -> np.ndarray:
@@ -52,10 +53,10 @@ def _standardised(X: Array) -> Array:
         columns = list(rows.T)
     for column in columns:
         sizes = np.abs(column[column != 0])
-        # Rounding noise about zero is no size.
-        sizes = sizes[sizes > 1e-12 * sizes.max(initial=0)]
         column /= np.median(sizes[:: len(sizes) // 1000 + 1]) if len(sizes) else 1
-    return sparse.csr_array(rows) if sparse.issparse(rows) else rows
+    # Shrinking a row changes the sign of none of its margins.
+    shrinking = 1 / np.maximum(np.sqrt((rows * rows).sum(axis=1)) / _LONGEST_ROW, 1)
+    return sparse.diags_array(shrinking, format="csr") @ rows
 
 
 def _best_margins(
