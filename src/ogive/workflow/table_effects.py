@@ -10,6 +10,7 @@ from ogive.features.tables.categories import Category, Cycle
 from ogive.features.tables.numbers import Number, as_numbers
 from ogive.features.tables.text import Text
 from ogive.readers.tables import Table
+from ogive.readers.tables.dates import DAY_ZERO
 from ogive.report.results import ColumnReading, Effect
 
 if TYPE_CHECKING:
@@ -108,7 +109,9 @@ def reasons(model: "Model", values: Table) -> list[list[str]]:
         else:
             fact = " = " + _shown(frame[name][rows])
         verb = pl.Series(["lowers", "raises"]).gather(raises.astype(int))
-        sentences[rows, places] = (name + fact + " (" + verb + " " + classes[rows] + ")").to_numpy()
+        sentences[rows, places] = (
+            name + fact + " (" + verb + " p_" + classes[rows] + ")"
+        ).to_numpy()
     moved = np.take_along_axis(added, strongest, axis=1) != 0
     return [row[:count] for row, count in zip(sentences.tolist(), moved.sum(axis=1), strict=True)]
 
@@ -124,7 +127,7 @@ def _in_words(encoders: list[Any], column: pl.Series, unit: str) -> tuple[str, s
     if isinstance(first, Category):
         if column.dtype == pl.Boolean:
             return "boolean", ""
-        pooled = f", and {len(first.rare):,} rare ones pooled" if first.rare else ""
+        pooled = f", and a pool of {len(first.rare):,} rare" if len(first.rare) else ""
         return "category", f"{len(first.levels):,} value{'s' * (len(first.levels) != 1)}{pooled}"
     assert isinstance(first, Number)
     notes = [f"in {unit}"] if unit else []
@@ -215,7 +218,8 @@ def _shown(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Boolean:
         shown = pl.Series(["no", "yes"]).gather(column.cast(pl.UInt8))
     elif column.dtype == pl.Datetime:
-        shown = column.dt.strftime("%Y-%m-%d %H:%M").str.strip_suffix(" 00:00")
+        shown = column.dt.strftime("%Y-%m-%d %H:%M").str.strip_prefix(f"{DAY_ZERO} ")
+        shown = shown.str.strip_suffix(" 00:00")
     elif column.dtype == pl.Float64:
         shown = column.round_sig_figs(7).cast(pl.String).str.strip_suffix(".0")
     else:

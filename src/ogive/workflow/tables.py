@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
-from ogive.features.tables.categories import UNSEEN, Category
+from ogive.features.tables.categories import Category
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.tables import (
@@ -18,7 +18,7 @@ from ogive.readers.tables import (
     Table,
     TableReader,
     check_target,
-    find_column,
+    find_columns,
     join_tables,
 )
 from ogive.readers.tables.names import suggest_columns
@@ -36,6 +36,8 @@ __all__ = ["reasons"]
 
 LARGE_BYTES = 400_000_000
 LARGE_CELLS = 50_000_000
+# More rows without a label than this are counted, not listed one by one.
+_MOST_LISTED = 100
 
 T = TypeVar("T")
 
@@ -106,7 +108,7 @@ def read_by_schema(
 def unseen(features: TableFeatures, values: Table) -> dict[str, int]:
     """How many of each column's values training never saw."""
     return {
-        encoder.column: int(np.sum(encoder.codes(values.frame[encoder.column]) == UNSEEN))
+        encoder.column: encoder.count_unseen(values.frame)
         for encoder in features.encoding.encoders
         if isinstance(encoder, Category)
     }
@@ -115,7 +117,7 @@ def unseen(features: TableFeatures, values: Table) -> dict[str, int]:
 def carried(examples: Examples, names: list[str]) -> pl.DataFrame:
     """These columns of a block from `read_for`, as they were typed."""
     cells = examples.values.cells
-    return cells[list(dict.fromkeys(find_column(name, cells.columns) for name in names))]
+    return cells[find_columns(names, cells.columns)]
 
 
 def describe(
@@ -151,7 +153,7 @@ def _open_training(data: Any, options: Options) -> tuple[TableReader, list[str]]
         raise InputError(
             f"Say which column to predict, with --target. {suggest_columns('', reader.names)}"
         )
-    dropped = {find_column(name, reader.names) for name in options.drop}
+    dropped = set(find_columns(options.drop, reader.names))
     return reader, [name for name in reader.names if name not in dropped]
 
 
@@ -166,8 +168,9 @@ def _labelled(table: Table, reader: TableReader) -> Examples:
     skipped = []
     if table.frame[target].has_nulls():
         is_blank = table.frame[target].is_null().to_numpy()
-        reason = f"no value in {target}"
-        skipped = [Skipped(reader.rows.where([place]), reason) for place in table.places[is_blank]]
+        places = table.places[is_blank].tolist()
+        runs = [places] if len(places) > _MOST_LISTED else [[place] for place in places]
+        skipped = [Skipped(reader.rows.where(run), f"no value in {target}") for run in runs]
         table = table[np.flatnonzero(~is_blank)]
     column = table.frame[target]
     names = column.dtype.categories.to_list()  # type: ignore[attr-defined]

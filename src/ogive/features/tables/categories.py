@@ -1,5 +1,6 @@
 """Categories, booleans and the cycles of the calendar: a column of the matrix for each value."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +12,8 @@ import polars as pl
 from ogive.features.tables.encoder import Entries
 from ogive.spelling import fold, spellings_of, tidy
 
-UNSEEN = -1
-FEWEST_ROWS = 3
-"""A level with fewer rows than this is pooled with the other rare ones."""
-
+# A level with fewer rows is pooled with the other rare ones, unless it is a twentieth of a table.
+_FEWEST_ROWS = 3
 _CYCLE_LENGTHS = {"month": 12, "weekday": 7, "hour": 24}
 
 
@@ -22,12 +21,13 @@ _CYCLE_LENGTHS = {"month": 12, "weekday": 7, "hour": 24}
 class Category:
     """One column per level, and a last one that rare and unseen values share.
 
-    An empty cell is the level "". `rare` is kept to tell a rare value from an unseen one.
+    An empty cell is the level "". `rare` tells a rare value from an unseen one. It holds only
+    checksums, since a rare value is often somebody's name.
     """
 
     column: str
     levels: list[str]
-    rare: list[str]
+    rare: np.ndarray
 
     @classmethod
     def fit(cls, column: pl.Series) -> Self:
@@ -35,9 +35,9 @@ class Category:
         shown = tidy(found["written"].cast(pl.String).fill_null(""))
         found = found.with_columns(shown=shown, key=fold(shown)).sort("count", "shown")
         found = found.group_by("key").agg(pl.col("shown").last(), pl.col("count").sum()).sort("key")
-        is_common = found["count"] >= FEWEST_ROWS
-        levels, rare = (found["shown"].filter(kept).to_list() for kept in (is_common, ~is_common))
-        return cls(column.name, levels, rare)
+        is_common = found["count"] >= min(_FEWEST_ROWS, len(column) / 20)
+        levels = found["shown"].filter(is_common).to_list()
+        return cls(column.name, levels, np.sort(_checksums(found["key"].filter(~is_common))))
 
     @property
     def columns(self) -> list[str]:
@@ -45,38 +45,36 @@ class Category:
 
     @property
     def width(self) -> int:
-        return len(self.levels) + bool(self.rare)
-
-    def codes(self, column: pl.Series) -> np.ndarray:
-        """Each row's position in `levels`; their count for a rare value; or UNSEEN."""
-        if column.dtype == pl.Boolean:
-            written, rows = pl.Series(["false", "true"]), column.cast(pl.UInt8)
-        else:
-            written, rows = spellings_of(column)
-        code_of = np.array([self._code_of.get(text, UNSEEN) for text in [*written.to_list(), ""]])
-        if len(others := np.flatnonzero(code_of[:-1] == UNSEEN)):
-            code_of[others] = [
-                self._folded_code_of.get(key, UNSEEN) for key in fold(written[others])
-            ]
-        return code_of.astype(np.int32)[rows.cast(pl.Int32).fill_null(-1).to_numpy()]
+        return len(self.levels) + bool(len(self.rare))
 
     def encode(self, frame: pl.DataFrame) -> Iterator[Entries]:
-        codes = self.codes(frame[self.column])
-        if self.rare:
-            codes[codes == UNSEEN] = len(self.levels)
-        # With no weight of its own, an unseen value scores as the mean of the levels' weights.
-        rows = np.flatnonzero(codes != UNSEEN)
+        written, positions = _spellings(frame[self.column])
+        codes = self._codes(written)[positions]
+        # Without a pool an unseen value has no weight, which puts it amid the levels.
+        rows = np.flatnonzero(codes < self.width)
         yield Entries(rows, codes[rows], 1.0)
+
+    def count_unseen(self, frame: pl.DataFrame) -> int:
+        written, positions = _spellings(frame[self.column])
+        is_unseen = self._codes(written) == len(self.levels)
+        is_unseen[is_unseen] = ~np.isin(_checksums(fold(written.filter(is_unseen))), self.rare)
+        return int(is_unseen[positions].sum())
+
+    def _codes(self, written: pl.Series) -> np.ndarray:
+        """Each spelling's position in `levels`, or their count for any other value."""
+        pool = len(self.levels)
+        codes = np.array([self._code_of.get(text, pool) for text in written.to_list()], np.int32)
+        if len(others := np.flatnonzero(codes == pool)):
+            codes[others] = [self._folded_code_of.get(key, pool) for key in fold(written[others])]
+        return codes
 
     @cached_property
     def _code_of(self) -> dict[str, int]:
-        known = enumerate(self.levels + self.rare)
-        return {text: min(code, len(self.levels)) for code, text in known}
+        return {level: code for code, level in enumerate(self.levels)}
 
     @cached_property
     def _folded_code_of(self) -> dict[str, int]:
-        keys = fold(pl.Series(list(self._code_of), dtype=pl.String))
-        return dict(zip(keys, self._code_of.values(), strict=True))
+        return {key: code for code, key in enumerate(fold(pl.Series(self.levels, dtype=pl.String)))}
 
 
 @dataclass(frozen=True)
@@ -105,6 +103,22 @@ class Cycle:
         dates = frame[self.column]
         rows = np.flatnonzero(dates.is_not_null().to_numpy())
         yield Entries(rows, _position(dates, self.part).to_numpy().astype(np.int32), 1.0)
+
+
+def _spellings(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct cells, with "" for an empty one, and each row's position among them."""
+    if column.dtype == pl.Boolean:
+        written, positions = pl.Series(["false", "true"]), column
+    else:
+        written, positions = spellings_of(column)
+    if column.has_nulls():
+        positions = positions.cast(pl.Int32).fill_null(len(written))
+        written = pl.concat([written, pl.Series([""])])
+    return written, positions.to_numpy().astype(np.intp)
+
+
+def _checksums(keys: pl.Series) -> np.ndarray:
+    return np.array([zlib.crc32(key.encode()) for key in keys.to_list()], np.uint32)
 
 
 def _position(dates: pl.Series, part: str) -> pl.Series:

@@ -21,7 +21,7 @@ from ogive.matrix.threads import stream_threads
 _ENCODERS: dict[str, type] = {
     kind.__name__.lower(): kind for kind in (Number, Category, Cycle, Text, Polynomial)
 }
-_BLOCK_ROWS = 2**15
+_BLOCK_ROWS = 2**13
 # Up to this size a dense matrix is quicker than importing what a sparse one needs.
 _SMALL_CELLS = 4_000_000
 
@@ -58,11 +58,14 @@ class TableEncoding:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for encoder in self.encoders for name in encoder.columns))
 
+    @cached_property
+    def _n_filled(self) -> int:
+        return sum(_most_filled(encoder) for encoder in self.encoders)
+
     def transform(self, frame: pl.DataFrame) -> Array:
         """A float32 matrix: CSR if it is large and mostly zeros, and otherwise dense."""
         width = self.starts[-1]
-        n_filled = sum(_most_filled(encoder) for encoder in self.encoders)
-        if len(frame) * width <= _SMALL_CELLS or width <= 3 * n_filled:
+        if len(frame) * width <= _SMALL_CELLS or width <= 3 * self._n_filled:
             return self._dense(frame)
         return self._sparse(frame)
 
@@ -138,15 +141,21 @@ class TableEncoding:
             shape = len(block), self.starts[-1]
             return sparse.csr_array((np.concatenate(values, dtype=np.float32), cells), shape)
 
+        # A block looks each level up once, so many levels call for long blocks.
+        n_rows = max(_BLOCK_ROWS, *(encoder.width for encoder in self.encoders))
         # The arrays grow in place, since stacking the blocks would hold every entry twice.
-        values, columns = np.empty(0, np.float32), np.empty(0, np.int32)
-        ends = [np.zeros(1, np.int64)]
-        for rows in stream_threads(encode, frame.iter_slices(_BLOCK_ROWS)):
-            n_before = len(values)
+        room = len(frame) * self._n_filled
+        values, columns = np.empty(room, np.float32), np.empty(room, np.int32)
+        ends, n_before = [np.zeros(1, np.int64)], 0
+        for rows in stream_threads(encode, frame.iter_slices(n_rows)):
             for whole, part in (values, rows.data), (columns, rows.indices):
-                whole.resize(n_before + rows.nnz, refcheck=False)
-                whole[n_before:] = part
+                if len(whole) < n_before + rows.nnz:
+                    whole.resize(n_before + rows.nnz, refcheck=False)
+                whole[n_before : n_before + rows.nnz] = part
             ends.append(rows.indptr[1:].astype(np.int64) + n_before)
+            n_before += rows.nnz
+        for whole in values, columns:
+            whole.resize(n_before, refcheck=False)
         starts = np.concatenate(ends, dtype=np.int32 if len(values) < 2**31 else np.int64)
         return sparse.csr_array((values, columns, starts), (len(frame), self.starts[-1]))
 
@@ -154,5 +163,5 @@ class TableEncoding:
 def _most_filled(encoder: Encoder) -> int:
     """Roughly how many of an encoder's columns one row fills."""
     if isinstance(encoder, Number):
-        return encoder.width.bit_length()
+        return encoder.width.bit_length() + bool(encoder.knots)
     return encoder.width if isinstance(encoder, Polynomial) else 1

@@ -14,8 +14,8 @@ from ogive.features.tables.polynomial import Polynomial
 from ogive.features.tables.text import Text
 
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|index|idx|uid|no|nr|number|rownames?|rownumber|unnamed: 0)\.?$|^id[\W_]|^#$)"
-    r"|[a-z](Id|ID|No|Number)$"
+    r"(?i:(^|[\W_])(id|uid|key|index|idx|no|nr|number|rownames?|rownumber)\.?$)"
+    r"|(?i:^id[\W_]|^#$|^unnamed: 0$)|[a-z](Id|ID|No|Number)$"
 )
 
 
@@ -41,15 +41,16 @@ def fit_encoding(frame: pl.DataFrame, curved: bool = False, degree: int = 1) -> 
 
 def is_identifier(column: pl.Series) -> bool:
     """Whether a column names its rows: distinct single words, or whole numbers that count them."""
-    values = column.drop_nulls()
-    if len(values) < 10 or column.dtype not in (pl.String, pl.Float64):
+    if column.count() < 10 or column.dtype not in (pl.String, pl.Float64):
         return False
+    values = column.drop_nulls()
     if column.dtype == pl.String:
         return values.n_unique() > 0.95 * len(values) and _mean_words(values) < 1.5
-    head = values.head(1000).to_numpy()
+    numbers = values.to_numpy()
+    head = numbers[:1000]
     if (head % 1).any() or len(np.unique(head)) < 0.95 * len(head):
         return False
-    n_distinct, numbers = values.n_unique(), values.to_numpy()
+    n_distinct = values.n_unique()
     if _ID_NAME.search(column.name):
         return n_distinct > 0.95 * len(numbers)
     # Training rows are a part of the file, so a counter has gaps, but few.
@@ -60,7 +61,7 @@ def is_identifier(column: pl.Series) -> bool:
 def _why_useless(column: pl.Series) -> str | None:
     if column.null_count() == len(column):
         return "empty"
-    if column[0] == column[len(column) // 2] == column[-1] and column.n_unique() == 1:
+    if column[0] == column[-1] and column.n_unique() == 1:
         return "constant"
     return "an id" if is_identifier(column) else None
 

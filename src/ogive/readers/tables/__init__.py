@@ -4,7 +4,7 @@
 that hold no data, `column_types` says what each column holds, and `reader` joins the three.
 """
 
-from ogive.readers.tables.names import find_column
+from ogive.readers.tables.names import find_column, find_columns
 from ogive.readers.tables.reader import TableReader, join_tables
 from ogive.readers.tables.table import ColumnType, ReadOptions, Schema, Table
 from ogive.readers.tables.target import check_target
@@ -17,5 +17,6 @@ __all__ = [
     "TableReader",
     "check_target",
     "find_column",
+    "find_columns",
     "join_tables",
 ]

@@ -21,7 +21,7 @@ _THOUSANDS_POINT = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
 def judge_types(
-    sample: pl.DataFrame, known: dict[str, ColumnType], options: ReadOptions
+    sample: pl.DataFrame, known: dict[str, ColumnType], options: ReadOptions, has_semicolons: bool
 ) -> tuple[dict[str, ColumnType], list[str]]:
     """Each column's type, with notices. A `known` column keeps its kind, but not its style."""
     plain = _plain_numbers(
@@ -39,9 +39,10 @@ def judge_types(
         for name, found in columns.items():
             learned = known[name].style if name in known else ""
             style = chosen or found.style.strip(UNSURE) or usual or learned
-            if not style and found.style == UNSURE:
-                guess = _guess_mark if kind == "number" else _guess_order
-                style, notice = guess(sample[name].drop_nulls())
+            if not style and found.style == UNSURE and kind == "date":
+                style = _guess_order(sample[name])
+            elif not style and found.style == UNSURE:
+                style, notice = _guess_mark(sample[name].drop_nulls(), has_semicolons)
                 notices += notice
             types[name] = found._replace(style=style)
     return types, notices
@@ -100,9 +101,12 @@ def _judge_text(cells: pl.Series, filled: pl.Series) -> ColumnType:
     written = written.filter(written != "")
     if written.str.to_lowercase().is_in(list(TRUTH)).all():
         return ColumnType("boolean")
-    is_long = written.str.count_matches(" ").sum() >= 4 * len(written)
-    is_varied = written.n_unique() > len(written) / 2 and (is_long or len(written) >= 50)
-    return ColumnType("text" if is_varied or (is_long and written.n_unique() > 100) else "category")
+    n_words, n_distinct = (
+        written.str.count_matches(" ").sum() / len(written) + 1,
+        written.n_unique(),
+    )
+    is_varied = n_distinct > len(written) / 2 and (n_words >= 3 or len(written) >= 50)
+    return ColumnType("text" if is_varied or (n_words >= 5 and n_distinct > 100) else "category")
 
 
 def _are_codes(filled: pl.Series) -> bool:
@@ -135,29 +139,30 @@ def _better_style(readings: dict[str, pl.Series]) -> tuple[str, pl.Series]:
     return "" if better.equals(other) else UNSURE, better
 
 
-def _guess_mark(cells: pl.Series) -> tuple[str, list[str]]:
-    """In 1,234 the comma groups thousands. So does the point in 1.234, if 987 stands beside it."""
-    marked = cells.filter(cells.str.contains(r"\d[.,]\d"))
+def _guess_mark(cells: pl.Series, has_semicolons: bool) -> tuple[str, list[str]]:
+    """The mark in 1.234 groups thousands if 987 stands beside it. Semicolons hint at 1,5."""
+    example = cells.filter(cells.str.contains(r"\d[.,]\d"))[0].strip()
+    shown, other = (",", ".") if "," in example else (".", ",")
     has_hundreds = cells.str.contains(r"^\D*\d{3}\D*$").sum() > 0.02 * len(cells)
-    has_commas = marked.str.contains(",").any()
-    if not has_commas and not has_hundreds:
+    is_grouping = has_hundreds or (shown == "," and not has_semicolons)
+    if shown == "." and not is_grouping and not has_semicolons:
         return ".", []
-    mark, other = (".", ",") if has_commas else (",", ".")
+    mark, role = (other, "to group thousands") if is_grouping else (shown, "as the decimal mark")
     return mark, [
-        f"Took the {other!r} in {marked[0].strip()!r} (column {cells.name!r}) to group thousands. "
-        f"If it is the decimal mark, add --decimal '{other}'."
+        f"Took the {shown!r} in {example!r} (column {cells.name!r}) {role}. "
+        f"If that is wrong, add --decimal '{shown if is_grouping else other}'."
     ]
 
 
-def _guess_order(cells: pl.Series) -> tuple[str, list[str]]:
+def _guess_order(cells: pl.Series) -> str:
     """Points mean that the day comes first, and monthly dates fall on the first of the month."""
     day_first, month_first = parse_dates(cells, "dmy"), parse_dates(cells, "mdy")
     example = cells.filter(day_first != month_first)[0].strip()
     if "." in example[:3]:
-        return "dmy", []
+        return "dmy"
     for order, dates in ("dmy", day_first), ("mdy", month_first):
         if (dates.dt.day() == 1).all() and dates.dt.year().n_unique() > 1:
-            return order, []
+            return order
     raise InputError(
         f"The dates in column {cells.name!r}, such as {example!r}, could have the day or the "
         "month first. Say which, with --dates dmy or --dates mdy."

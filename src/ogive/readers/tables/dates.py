@@ -7,6 +7,7 @@ import polars as pl
 from ogive.spelling import spellings_of
 
 DATETIME = pl.Datetime("us")
+DAY_ZERO = "1899-12-31"
 
 # A zone is left aside, since the hour on the local clock is what tells of behaviour.
 _DAY_AND_CLOCK = (
@@ -31,7 +32,9 @@ def parse_dates(cells: pl.Series, order: str = "dmy") -> pl.Series:
     spellings, rows = spellings_of(cells)
     if spellings.str.contains(r"^\d{4}-\d\d-\d\d$").all():
         return spellings.str.to_date("%Y-%m-%d", strict=False).cast(DATETIME).gather(rows)
-    parts = spellings.str.strip_chars().str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
+    # A time of day alone falls on a spreadsheet's day zero.
+    written = spellings.str.strip_chars().str.replace(r"^(\d\d?:)", DAY_ZERO + " ${1}")
+    parts = written.str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
     hour, half = pl.col("hour").cast(pl.Int64, strict=False), pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     minute, second = (pl.col(part).cast(pl.Float64, strict=False) for part in ("minute", "second"))

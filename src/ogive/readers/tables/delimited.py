@@ -4,12 +4,13 @@ import codecs
 import csv
 import gzip
 import io
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import clevercsv
 import numpy as np
 import polars as pl
 
@@ -39,7 +40,7 @@ class DelimitedFile:
                 "If its letters look wrong, give --encoding."
             )
         lines = next(self._texts(1, _HEAD_CHARACTERS, fewest_lines=60), "").split("\n")
-        if any("\0\0\0" in line for line in lines[:2]):
+        if lines[0].count("\0") > 1:
             raise self._not_text()
         self.separator = _find_separator(lines)
         self.head = list(islice(self._records(lines, 1), 1000))
@@ -76,8 +77,8 @@ class DelimitedFile:
         for place, row in self._records(text.split("\n"), start):
             if any(cell.strip() for cell in row[width:]):
                 raise InputError(
-                    f"Line {place} of {self.path} has {len(row)} values, but the table has {width} "
-                    f"columns. A value that holds a {self.separator!r} needs quotes around it."
+                    f"Line {place} of {self.path} has {len(row)} values, but the table has "
+                    f"{width}. A value that holds a {self.separator!r} needs quotes around it."
                 )
             places.append(place)
             rows.append(row[:width] + [""] * (width - len(row)))
@@ -121,7 +122,8 @@ class DelimitedFile:
         """The text from line `start` on, in pieces that end where a row does."""
         try:
             is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
-            with io.TextIOWrapper(self._open(), "utf-8-sig" if is_utf8 else self.encoding) as file:
+            encoding = "utf-8-sig" if is_utf8 else self.encoding
+            with self._open() as raw, io.TextIOWrapper(raw, encoding) as file:
                 for _ in range(start - 1):
                     file.readline()
                 while text := file.read(size):
@@ -136,8 +138,6 @@ class DelimitedFile:
             raise InputError(f"--encoding {self.encoding!r} is not an encoding's name.") from error
         except UnicodeError as error:
             raise self._not_text() from error
-        except (EOFError, gzip.BadGzipFile) as error:
-            raise InputError(f"{self.path} is damaged: {error}") from error
 
     def _find_encoding(self) -> str:
         """Judge by the first stretch of the file that is more than ASCII."""
@@ -152,9 +152,15 @@ class DelimitedFile:
         matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)
         return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
 
-    def _open(self) -> IO[bytes]:
-        is_packed = self.path.suffix.lower() == ".gz"
-        return gzip.open(self.path) if is_packed else self.path.open("rb")  # type: ignore[return-value]
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        try:
+            with (gzip.open if self.path.suffix.lower() == ".gz" else open)(
+                self.path, "rb"
+            ) as file:
+                yield file
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{self.path} is damaged: {error}") from error
 
     def _not_text(self) -> InputError:
         return InputError(
@@ -165,11 +171,14 @@ class DelimitedFile:
 
 def _find_separator(lines: list[str]) -> str:
     """Judge by a few lines from below any titles. A file of one column counts as tab-separated."""
-    lines = [line for line in lines[:60] if line.strip()][-25:]
-    sample = "\n".join(line[:1000] for line in lines)
-    dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|") if lines else None
-    separator = dialect and dialect.delimiter
-    if separator and 2 * sum(separator in line for line in lines) > min(len(lines), 10):
-        return separator
-    widths = {len(line.split()) for line in lines[-10:]}
-    return " " if len(lines) > 2 and len(widths) == 1 and "\t" not in sample else "\t"
+    lines = [line[:1000].replace("\0", "") for line in lines[:60] if line.strip()][-25:]
+    counts = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
+    if common := [mark for mark, count in counts.items() if 2 * count > min(len(lines), 10)]:
+        if len(common) == 1:
+            return common[0]
+        import clevercsv  # It takes longer to import than a small table takes to predict.
+
+        dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=common)
+        return (dialect and dialect.delimiter) or common[0]
+    widths = {len(line.split()) for line in lines[1:][-10:]}
+    return " " if len(lines) > 2 and len(widths) == 1 else "\t"

@@ -103,7 +103,7 @@ def _first_table_row(rows: Rows, filled: list[int]) -> int:
     # A header may leave its first cell empty, above the row labels.
     sizes = {i: filled[i] + (filled[i] > 1 and not rows[i][0]) for i in top}
     full = next((i for i in top if sizes[i] >= usual and not _is_comment(rows, i)), top[0])
-    if _header_votes(rows[full], rows[full + 1 :]) > 0:
+    if _header_votes(rows[full], rows[full + 1 :]) >= 0:
         return full
     return next(i for i in top if i == full or not _is_note(rows[i], rows[full:]))
 
@@ -147,7 +147,8 @@ def _is_units(row: list[str], below: Rows) -> bool:
     if any(map(_is_figure, row)):
         return False
     positions = range(min(len(row), 200))
-    n_figures = sum(bool(row[i]) and _holds_figures(below, i) for i in positions)
+    units = [i for i in positions if row[i] == "-" or _is_word(row[i])]
+    n_figures = sum(_holds_figures(below, i) for i in units)
     others = [(row[i], _column(below, i)) for i in positions if not _holds_figures(below, i)]
     return n_figures >= 2 and not any(cell in column or len(cell) > 12 for cell, column in others)
 
@@ -161,8 +162,9 @@ def _is_note(row: list[str], data: Rows) -> bool:
     if positions[-1] > 1 or len(positions) > usual / 2 or not _is_word(row[positions[0]]):
         return False
     cell, column = row[positions[0]], _column(data, positions[0])
-    is_longer = cell.count(" ") > max((other.count(" ") for other in column), default=0)
-    return is_longer or ":" in cell or _holds_figures(data, positions[0])
+    most_spaces = max((other.count(" ") for other in column), default=0)
+    is_sentence = most_spaces < 3 and (cell.count(" ") > most_spaces + 1 or ": " in cell)
+    return is_sentence or _holds_figures(data, positions[0])
 
 
 def _is_total(row: list[str], above: Rows) -> bool:

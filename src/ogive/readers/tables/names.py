@@ -52,6 +52,15 @@ def find_column(wanted: str | int, names: Sequence[str]) -> str:
     raise InputError(f"There is no column {text!r}. {suggest_columns(text, names)}")
 
 
+def find_columns(wanted: Iterable[str | int], names: Sequence[str]) -> list[str]:
+    """Like `find_column`, for several. "a,b" is two columns, unless one has that very name."""
+    found = []
+    for text in map(str, [wanted] if isinstance(wanted, str | int) else wanted):
+        parts = [text] if match_columns([text], names) else text.split(",")
+        found += [find_column(part, names) for part in parts]
+    return list(dict.fromkeys(found))
+
+
 def suggest_columns(wanted: str, names: Sequence[str]) -> str:
     if list(names) == name_columns([""] * len(names)):
         return (

@@ -45,7 +45,8 @@ def _split(cells: pl.Series) -> pl.DataFrame:
     text = cells.str.normalize("NFKC").str.strip_chars()
     text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
     parts = text.str.extract_groups(_WRITTEN).struct.unnest()
-    return parts.with_columns(unit=pl.concat_str("before", "after", ignore_nulls=True))
+    unit = pl.concat_str("before", "after", ignore_nulls=True)
+    return parts.with_columns(unit=unit.str.replace(r"(\p{L}{3})s$", "${1}"))  # 1 day, 2 days
 
 
 def _parse_written(cells: pl.Series, mark: str, unit: str) -> pl.Series:

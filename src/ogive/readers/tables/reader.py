@@ -11,7 +11,7 @@ import polars as pl
 from ogive.errors import InputError
 from ogive.progress import Progress, silent
 from ogive.readers.tables.column_types import judge_types
-from ogive.readers.tables.names import find_column, match_columns, suggest_columns
+from ogive.readers.tables.names import find_column, find_columns, match_columns, suggest_columns
 from ogive.readers.tables.parsing import merge_spellings, parse
 from ogive.readers.tables.rows import DataRows
 from ogive.readers.tables.table import Cells, ColumnType, ReadOptions, Schema, Table
@@ -56,11 +56,12 @@ class TableReader:
         self._learned = learned
         expected = [*(learned.names if learned else []), *filter(None, [str(target or "")])]
         self.rows = DataRows(data, self.options, expected, not learned or learned.has_header)
-        self.names = self._match_names(learned) if learned else self.rows.names
+        self.names = self._match_names(learned) if learned else self.rows.used_names
         self.target = None if target is None else find_column(target, self.names)
         self._known = dict(learned.types) if learned else {}
-        for name in [*self.options.categorical, *filter(None, [self.target])]:
-            self._known.setdefault(find_column(name, self.names), ColumnType("category"))
+        categorical = find_columns(self.options.categorical, self.names)
+        for name in [*categorical, *filter(None, [self.target])]:
+            self._known.setdefault(name, ColumnType("category"))
         self._types: dict[str, ColumnType] = {}
         self._type_notices: list[str] = []
         self._strays: dict[str, _Strays] = {}
@@ -91,7 +92,7 @@ class TableReader:
         """The learned columns and the target, in blocks. The last block has the notices."""
         n_rows = 0
         for cells, is_last in self.rows.blocks():
-            cells.frame.columns = self.names
+            cells.frame.columns = self.names + self.rows.names[len(self.names) :]
             if not n_rows:
                 self._judge(_spread_sample(cells.frame[list(self._known)]))
             n_rows += len(cells.places)
@@ -141,7 +142,10 @@ class TableReader:
                     f"Column {name!r} of {self.rows.name} holds {dtype}, not single values. "
                     "Leave it out with --drop."
                 )
-        self._types, self._type_notices = judge_types(sample, self._known, self.options)
+        has_semicolons = getattr(self.rows.source, "separator", "") == ";"
+        self._types, self._type_notices = judge_types(
+            sample, self._known, self.options, has_semicolons
+        )
         for name, found in self._types.items():
             before = self._known.get(name, found).unit
             if found.unit != before and (found.unit == "%" or (found.unit and before)):
@@ -179,9 +183,10 @@ class TableReader:
         found = match_columns(learned.names, names)
         if not learned.has_header and not (self.rows.has_header and found):
             unlabelled = [name for name in learned.names if name != learned.target]
-            for by_position in learned.names, unlabelled:
-                if len(by_position) == len(names):
-                    return by_position
+            for width in len(names), len(self.rows.used_names):
+                for by_position in learned.names, unlabelled:
+                    if len(by_position) == width:
+                        return by_position
             raise InputError(
                 f"{self.rows.name} has {len(names)} columns. The model knows its columns by "
                 f"position, and needs {len(unlabelled)}, or {len(learned.names)} with the target."

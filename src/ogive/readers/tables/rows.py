@@ -31,11 +31,17 @@ class DataRows:
         self.source = open_source(data, options)
         self._opening_notices = list(self.source.notices)
         self._left_out: dict[str, list[int]] = {}
+        self._n_spare = 0
         if isinstance(self.source, TypedColumns):
             self._header, self._start, self.has_header = self.source.columns, 1, True
         else:
             self._find_header(self.source, expected, options.header, likely_header)
         self.names = name_columns(self._header)
+
+    @property
+    def used_names(self) -> list[str]:
+        """Without the empty, nameless columns that a separator at the end of each line makes."""
+        return self.names[: len(self.names) - self._n_spare]
 
     @property
     def notices(self) -> list[str]:
@@ -102,6 +108,10 @@ class DataRows:
             else:
                 usual -= 1
         self._header = names + [""] * (usual - len(names))
+        n_used = max(
+            len(row) - [*map(bool, row)][::-1].index(True) for row in [names, *body] if row
+        )
+        self._n_spare = max(len(self._header) - n_used, 0)
         titles = places[: start if header is None else header]
         units = [] if header is None else places[header + 1 : start]
         for what, lines in ("what stands above the table", titles), ("a row of units", units):

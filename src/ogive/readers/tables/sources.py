@@ -131,7 +131,7 @@ def _signature(path: Path) -> bytes:
 
 
 def _scan_parquet(path: Path, files: list[Path]) -> pl.LazyFrame:
-    """Files may differ in the order of their columns, and hold whole numbers where others do not."""
+    """Files may differ in the order of their columns, and in the width of their numbers."""
     is_partitioned = any("=" in part for part in files[0].relative_to(path).parent.parts)
     scans = [pl.scan_parquet(file, glob=False, hive_partitioning=is_partitioned) for file in files]
     frame = pl.concat(scans, how="diagonal_relaxed")
