@@ -81,10 +81,10 @@ class Likelihood:
             curvature = None
             losses, residual = loss.softmax_loss(scores, self.labels)
             residual, chance = residual[:, 1:], loss.softmax(scores)[:, 1:]
+            # The residual is p or p - 1, and keeps its digits where p rounds to 1.
+            variance = np.abs(residual) * (1 - np.abs(residual))
             information = self._by_classes(
-                lambda a, b: (
-                    loss.curvature(residual[:, a]) if a == b else -chance[:, a] * chance[:, b]
-                )
+                lambda a, b: variance[:, a] if a == b else -chance[:, a] * chance[:, b]
             )
         gradient = -self.design.sums(residual.T * self.weights).ravel()
         value = -float(self.weights @ losses.ravel())
