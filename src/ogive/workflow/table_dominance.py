@@ -34,7 +34,7 @@ def find_dominant(
     rows, added = sample_contributions(features.encoding, table.frame, weights)
 
     def cross_validated_auc(kept: list[str]) -> float:
-        narrowed = replace(table, frame=table.frame[[*kept, table.schema.target]])
+        narrowed = replace(table, frame=table.frame[kept])
         matrix = TableFeatures.fit(narrowed, features.name, features.degree).transform(narrowed)
         scores = choose_penalty(matrix, labels, n_classes, folds).held_out_scores
         held_out = np.concatenate([test for _, test in folds])

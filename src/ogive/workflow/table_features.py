@@ -25,7 +25,7 @@ class TableFeatures:
     @classmethod
     def fit(cls, table: Table, name: str, degree: int | None) -> Self:
         degree = (degree or 2) if name == "polynomial" else 1
-        inputs = table.frame.drop(table.schema.target or [])
+        inputs = table.frame.drop(table.schema.target or [], strict=False)
         encoding = fit_encoding(inputs, curved=name == "curved", degree=degree)
         types = {column: table.types[column] for column in encoding.columns}
         return cls(name, degree, replace(table.schema, types=types), encoding)

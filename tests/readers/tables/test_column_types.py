@@ -109,12 +109,15 @@ def test_a_later_table_is_read_as_training_was():
     assert values([45322], learned=day_first) == [datetime(2024, 1, 31)]
     assert values(["1,234"], learned=read(["0,5"]).schema) == [1.234]
     assert values([1.0, 2.0], learned=read(["1", "A", "B"]).schema) == ["1", "2"]
+    assert values(["None", "1"], learned=read(["1", "None", "3+"]).schema) == ["None", "1"]
     assert values(["1", "No", "TRUE"], learned=read([True, False]).schema) == [True, False, True]
 
 
 def test_a_later_table_in_other_terms_is_refused():
-    with pytest.raises(InputError, match="is in lb, but the model learned it in kg"):
+    with pytest.raises(InputError, match="'x' in lb, but the model learned it in kg"):
         read(["5 lb"], learned=read(["5 kg"]).schema)
+    with pytest.raises(InputError, match="as plain numbers, but the model learned it in %"):
+        read([0.12], learned=read(["12%"]).schema)
     with pytest.raises(InputError, match="holds numbers, but has 'red', 'blue'"):
         read(["red", "blue"], learned=read([1.5]).schema)
 

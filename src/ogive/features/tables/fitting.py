@@ -86,4 +86,4 @@ def _is_prose(texts: pl.Series) -> bool:
 def _mean_words(texts: pl.Series) -> float:
     sample = texts.gather_every(max(len(texts) // 2000, 1))
     words = sample.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\S--\p{Han}]+")
-    return words.sum() / len(sample)
+    return float(words.sum()) / len(sample)

@@ -32,7 +32,9 @@ class Text:
     @classmethod
     def fit(cls, column: pl.Series) -> Self:
         texts = column.gather_every(-(-len(column) // _MOST_ROWS_FOR_VOCABULARY))
-        found = _find_terms(texts).unique()["term"].value_counts().filter(pl.col("count") > 1)
+        is_first_in_row = (pl.col("term").hash() ^ pl.col("row")).is_first_distinct()
+        found = _find_terms(texts).filter(is_first_in_row).group_by("term").len("count")
+        found = found.filter(pl.col("count") > 1)
         found = found.sort("count", "term", descending=[True, False]).head(MOST_TERMS)
         idf = 1 + np.log((1 + len(texts)) / (1 + found["count"].to_numpy()))
         return cls(column.name, found["term"].to_list(), idf)

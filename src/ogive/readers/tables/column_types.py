@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
@@ -12,6 +13,9 @@ from ogive.readers.tables.table import ColumnType, ReadOptions
 
 UNSURE = "?"
 """The style of a column that reads equally well in two ways, such as 1,234 or 01/02/2024."""
+
+STATED_CATEGORY = ColumnType("category", UNSURE)
+"""A column that the user calls categories, which may turn out to be numbers."""
 
 _NUMBER = ColumnType("number")
 # Postcodes have leading zeros, and card numbers more digits than a float can hold.
@@ -56,21 +60,24 @@ def _plain_numbers(columns: list[pl.Series]) -> dict[str, ColumnType]:
     cells = pl.concat(columns, rechunk=True).str.strip_chars().fill_null("")
     is_unread = cells.cast(pl.Float64, strict=False).is_null() & ~is_missing_word(cells)
     has_point = cells.str.contains(r"\.\d")
-    signs = is_unread | cells.str.contains(_CODE), has_point
-    is_other, has_points, has_decimals = (
-        sign.to_numpy().reshape(len(columns), -1).any(axis=1)
-        for sign in (*signs, has_point & ~cells.str.contains(_THOUSANDS_POINT))
+
+    def anywhere(is_true: pl.Series) -> np.ndarray:
+        return np.asarray(is_true.to_numpy().reshape(len(columns), -1).any(axis=1))
+
+    shows_point = anywhere(has_point & ~cells.str.contains(_THOUSANDS_POINT))
+    is_doubtful = (
+        anywhere(is_unread | cells.str.contains(_CODE)) | anywhere(has_point) & ~shows_point
     )
     return {
-        column.name: ColumnType("number", "." if has_points[index] else "")
+        column.name: ColumnType("number", "." if shows_point[index] else "")
         for index, column in enumerate(columns)
-        if not is_other[index] and has_points[index] == has_decimals[index]
+        if not is_doubtful[index]
     }
 
 
 def _judge(cells: pl.Series, known: ColumnType | None) -> ColumnType:
     if cells.dtype != pl.String:
-        return known or ColumnType(_kind_of(cells.dtype))
+        return ColumnType(known.kind if known else _kind_of(cells.dtype))
     filled = cells.filter(~is_missing_word(cells)).str.strip_chars()
     if known is None:
         return _judge_text(cells, filled)
@@ -78,8 +85,9 @@ def _judge(cells: pl.Series, known: ColumnType | None) -> ColumnType:
         return _judge_numbers(filled)[0]
     if known.kind == "date":
         return _judge_dates(filled)[0]
-    if known == ColumnType("category") and filled.str.contains(r"^-?[\d.]+$").all():
-        return known._replace(style="codes" if len(filled) else "")
+    if known == STATED_CATEGORY:
+        are_numbers = len(filled) and filled.str.contains(r"^-?[\d.]+$").all()
+        return ColumnType("category", "codes" if are_numbers else "")
     return known
 
 

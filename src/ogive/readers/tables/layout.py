@@ -1,5 +1,6 @@
 """Finding the header among a table's first rows, and the rows that hold no data."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -183,7 +184,7 @@ def _is_sum(row: list[str], tail: Rows, above: pl.DataFrame) -> bool:
         if row[position] not in _column(tail, position):
             numbers = parse_numbers(above.to_series(position).append(pl.Series([row[position]])))
             total = numbers[-1] or 0
-            is_sum = total and np.isclose(numbers.head(-1).sum(), total, rtol=1e-6, atol=0)
+            is_sum = total and math.isclose(numbers.head(-1).sum(), total, rel_tol=1e-6)
             n_sums += bool(is_sum and (numbers != 0).sum() > 3)
     return n_sums >= max(2, len(positions) / 2)
 

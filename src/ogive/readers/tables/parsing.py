@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -43,7 +43,7 @@ def merge_spellings(categories: pl.Series, column_type: ColumnType) -> pl.Series
     enum = pl.Enum(sort_classes(levels.unique().to_list()))
     # A table from each of Polars' codes to its level spares a search for every row.
     codes = categories.to_physical()
-    level_of = pl.repeat(None, int(codes.max() or 0) + 1, dtype=enum, eager=True)  # type: ignore[arg-type]
+    level_of = pl.Series(dtype=enum).clear(cast(int, codes.max() or 0) + 1)
     level_of = level_of.scatter(found["written"].to_physical(), levels.cast(enum))
     return level_of.gather(codes).alias(categories.name)
 
@@ -56,8 +56,8 @@ def _cast_plain(cells: pl.DataFrame, types: dict[str, ColumnType]) -> list[pl.Se
         for name, found in types.items()
         if dtypes[name] == pl.String and found.kind in ("number", "category") and found.style != ","
     }
-    cast = cells.cast(casts, strict=False)
-    pairs = ((cast[name], cells[name]) for name in types)
+    plain = cells.cast(casts, strict=False)
+    pairs = ((plain[name], cells[name]) for name in types)
     return [new if new.null_count() == old.null_count() else old for new, old in pairs]
 
 

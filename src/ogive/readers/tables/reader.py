@@ -10,8 +10,9 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.progress import Progress, silent
-from ogive.readers.tables.column_types import judge_types
+from ogive.readers.tables.column_types import STATED_CATEGORY, judge_types
 from ogive.readers.tables.names import find_column, find_columns, match_columns, suggest_columns
+from ogive.readers.tables.numbers import is_missing_word
 from ogive.readers.tables.parsing import merge_spellings, parse
 from ogive.readers.tables.rows import DataRows
 from ogive.readers.tables.table import Cells, ColumnType, ReadOptions, Schema, Table
@@ -61,7 +62,7 @@ class TableReader:
         self._known = dict(learned.types) if learned else {}
         categorical = find_columns(self.options.categorical, self.names)
         for name in [*categorical, *filter(None, [self.target])]:
-            self._known.setdefault(name, ColumnType("category"))
+            self._known.setdefault(name, STATED_CATEGORY)
         self._types: dict[str, ColumnType] = {}
         self._type_notices: list[str] = []
         self._strays: dict[str, _Strays] = {}
@@ -147,12 +148,14 @@ class TableReader:
             sample, self._known, self.options, has_semicolons
         )
         for name, found in self._types.items():
-            before = self._known.get(name, found).unit
-            if found.unit != before and (found.unit == "%" or (found.unit and before)):
-                raise InputError(
-                    f"Column {name!r} of {self.rows.name} is in {found.unit}, but the model "
-                    f"learned it {f'in {before}' if before else 'as plain numbers'}."
-                )
+            units = found.unit, self._known.get(name, found).unit
+            # A spreadsheet holds 12% as 0.12, so a plain number may or may not be a percentage.
+            if len(set(units)) == 2 and (all(units) or "%" in units):
+                now, before = (f"in {unit}" if unit else "as plain numbers" for unit in units)
+                if not is_missing_word(sample[name].cast(pl.String)).all():
+                    raise InputError(
+                        f"{self.rows.name} has {name!r} {now}, but the model learned it {before}."
+                    )
 
     def _parse(self, cells: Cells) -> tuple[Cells, int]:
         """The typed columns, and the most strays in any of them."""
