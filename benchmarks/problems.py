@@ -99,7 +99,9 @@ def text(n_rows: int = 200_000, n_words: int = 100_000, seed: int = 0, **setting
     lengths = rng.poisson(rng.gamma(4, 21, n_rows)) + 1
     frequency = 1 / (np.arange(n_words) + 3.0)
     words = np.searchsorted(np.cumsum(frequency / frequency.sum()), rng.random(lengths.sum()))
-    words = rng.permutation(n_words)[words.clip(max=n_words - 1)].astype(np.int32)
+    # A third of a document's words come from its topic, which ranks the vocabulary its own way.
+    topics = np.repeat(rng.integers(1, 100, n_rows), lengths) * (rng.random(len(words)) < 1 / 3)
+    words = rng.permutation(n_words)[(words + topics * (n_words // 100)) % n_words].astype(np.int32)
     starts = np.append(0, lengths.cumsum()).astype(np.int32)
     counts = sparse.csr_matrix((np.ones(len(words)), words, starts), (n_rows, n_words))
     counts.sum_duplicates()

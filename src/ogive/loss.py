@@ -1,8 +1,8 @@
-"""The sigmoid and the softmax, with their cross-entropy loss, residual and curvature.
+"""The sigmoid and the softmax, with their cross-entropy loss and its residual.
 
 Scores have a row per example and a column per output: one for two classes, else one per class.
-The residual, probability minus target, is the loss's derivative with respect to the scores, and
-the curvature is its second derivative. Every function keeps its input's precision and device.
+The residual, probability minus target, is the loss's derivative with respect to the scores.
+Every function keeps its input's precision and device.
 """
 
 from ogive.arrays import Array, namespace
@@ -33,14 +33,15 @@ def probabilities(scores: Array) -> Array:
     """A column per class, also when two classes share one column of scores."""
     if scores.shape[1] > 1:
         return softmax(scores)
-    return sigmoid(namespace(scores).concat([-scores, scores], axis=1))
+    chances = sigmoid(namespace(scores).concat([-scores.T, scores.T]))
+    return namespace(scores).stack([chances[0], chances[1]], axis=1)
 
 
 def log_probabilities(scores: Array) -> Array:
     """The logarithm of `probabilities`, finite even where they round to zero."""
     xp = namespace(scores)
     if scores.shape[1] == 1:
-        scores = xp.concat([xp.zeros_like(scores), scores], axis=1)
+        scores = xp.concat([xp.zeros_like(scores.T), scores.T]).T
     shifted = scores - xp.max(scores, axis=1, keepdims=True)
     return shifted - xp.log(xp.sum(_exp(shifted), axis=1, keepdims=True))
 
@@ -73,9 +74,3 @@ def softmax_loss(scores: Array, labels: Array) -> tuple[Array, Array]:
     odds[right] = -wrong_odds
     odds /= (wrong_odds + right_odds)[:, None]
     return loss, odds
-
-
-def curvature(residual: Array) -> Array:
-    """p (1 - p) for every score: the residual is p or p - 1, and both give the same product."""
-    size = abs(residual)
-    return size * (1 - size)

@@ -119,7 +119,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
                 "a penalty: some weights could grow for ever. Use a finite C."
             )
         elif self.max_iter is not None and solution.n_iter >= self.max_iter:
-            message = f"The fit failed to converge in max_iter={self.max_iter} steps: leave it unset."
+            message = (
+                f"The fit failed to converge in max_iter={self.max_iter} steps: leave it unset."
+            )
         else:
             message = f"The fit failed to converge: rounding left a gap of {solution.gap:.1g}."
         if not solution.converged:

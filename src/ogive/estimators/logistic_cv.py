@@ -211,7 +211,9 @@ class LogisticRegressionCV(LinearClassifier):
         if not isinstance(self.Cs, Integral):
             Cs = np.asarray(self.Cs, float)
             if Cs.ndim != 1 or not len(Cs) or not (Cs > 0).all():
-                raise InputError(f"Cs must be a count or a list of positive numbers, not {self.Cs}.")
+                raise InputError(
+                    f"Cs must be a count or a list of positive numbers, not {self.Cs}."
+                )
             return fit_at(Cs)
         ends = [folds.useful_range(ratio) for ratio in self.l1_ratios_]
         lowest, highest, count = np.min(ends), np.max(ends), int(self.Cs)

@@ -36,6 +36,8 @@ def add(first: Sums, second: Sums) -> Sums:
 def ranges(length: int, longest: int) -> list[slice]:
     """Cut `length` into the fewest equal ranges that are no longer than `longest`."""
     count = max(1, -(-length // longest))
+    if count == 1:
+        return [slice(0, length)]
     return [slice(a, b) for a, b in pairwise(length * i // count for i in range(count + 1))]
 
 
@@ -49,6 +51,8 @@ class Matrix(ABC):
     is_sparse = False
     in_memory = False
     """Whether the values lie in this process's own memory, where a copy of some is affordable."""
+    sweep_seconds = 5e-5
+    """Roughly what a sweep costs before it has read any row."""
 
     @abstractmethod
     def split(self, values: Array | None) -> PerPart:

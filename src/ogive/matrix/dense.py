@@ -26,7 +26,9 @@ class DenseMatrix(LocalMatrix):
         self.dtype = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
 
     def rows(self, index: Rows, dtype: Any = None) -> np.ndarray:
-        block, dtype = self.values[index], dtype or self.dtype
+        dtype = dtype or self.dtype
+        can_take = not isinstance(index, slice) and self.values.flags.c_contiguous
+        block = self.values.take(index, axis=0) if can_take else self.values[index]
         if self.scale != 1:
             return np.multiply(block, self.scale, dtype=dtype)
         if block.itemsize not in block.strides or min(block.strides) < 0:

@@ -13,6 +13,13 @@ def is_sparse(block: Array) -> bool:
     return hasattr(block, "tocsr")
 
 
+def column_sums(block: Array, weights: Array) -> Array:
+    """block.T @ weights. With so small a result, only `dot` lets other threads run meanwhile."""
+    if type(block) is np.ndarray and block.flags.forc:
+        return np.dot(block.T, weights)
+    return block.T @ weights
+
+
 def stack_rows(blocks: list[Array]) -> Array:
     if len(blocks) == 1:
         return blocks[0]
@@ -61,13 +68,22 @@ def multiply(matrix: LocalMatrix, weights: np.ndarray, dtype: Any = None) -> Arr
 def _add_sparse_gram(
     values: np.ndarray, columns: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: Array
 ) -> None:
-    """Add each row's weighted outer product to one triangle of `out`."""
+    """Add the rows' weighted Gram matrix to one triangle of `out`, and their sum to its edge."""
     for row in range(len(weights)):
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
         for a in range(first, last):
             weighted, line = weights[row] * values[a], out[np.uint64(columns[a])]
+            line[-1] += weighted
             for b in range(a, last):
                 line[np.uint64(columns[b])] += weighted * values[b]
+
+
+@kernel
+def _mirror(square: Array) -> None:
+    """Make a matrix symmetric, whichever triangle each entry was added to."""
+    for i in range(len(square)):
+        for j in range(i):
+            square[i, j] = square[j, i] = square[i, j] + square[j, i]
 
 
 def part_gram(
@@ -88,14 +104,13 @@ def part_gram(
             block = block[:, part.place(columns)]
         if part.is_sparse:
             _add_sparse_gram(block.data, block.indices, block.indptr, weights[span], result)
-            sums += weights[span] @ block
             continue
         root = part.place(weights[span] ** 0.5, dtype)
         block = block * root[:, None]
-        products += to_numpy(block.T @ block)
-        sums += to_numpy(root @ block)
+        products += to_numpy(column_sums(block, block))
+        sums += to_numpy(column_sums(block, root))
     if part.is_sparse:
-        products += products.T - np.diag(products.diagonal())
+        _mirror(result)
     result[:-1, -1] = sums
     result[-1, -1] = float(weights.sum())
     return result

@@ -10,11 +10,11 @@ from ogive.matrix.base import LocalMatrix, Rows
 
 
 def share_rows(data: Array, indices: Array, starts: Array, n_columns: int) -> csr_array:
-    """The CSR array of the rows that begin at `starts`. SciPy's constructor would copy them."""
-    block = csr_array((len(starts) - 1, n_columns), dtype=data.dtype)
+    """The CSR array of the rows that begin at `starts`, without a copy of them."""
+    # SciPy copies a small view of a large array, unless a memoryview hides the large one.
     span = slice(starts[0], starts[-1])
-    block.data, block.indices, block.indptr = data[span], indices[span], starts - starts[0]
-    return block
+    data, indices = np.asarray(data[span].data), np.asarray(indices[span].data)
+    return csr_array((data, indices, starts - starts[0]), (len(starts) - 1, n_columns))
 
 
 class SparseMatrix(LocalMatrix):

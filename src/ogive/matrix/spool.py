@@ -70,7 +70,7 @@ class SpooledMatrix(LocalMatrix):
 
 
 class Spool:
-    """Collects blocks of rows, all dense or all sparse, in a folder that is removed on exit."""
+    """Collects blocks of rows, dense or sparse as the first is, in a folder that is removed on exit."""
 
     def __enter__(self) -> Self:
         self._folder = TemporaryDirectory(prefix="ogive-")
@@ -81,6 +81,8 @@ class Spool:
         self._folder.cleanup()
 
     def append(self, block: Array) -> None:
+        if self._chunks and self._chunks[0].is_sparse != sparse.issparse(block):
+            block = block.toarray() if sparse.issparse(block) else sparse.csr_array(block)
         if block.shape[0]:
             self._chunks.append(_Chunk(block, Path(self._folder.name, str(len(self._chunks)))))
 

@@ -82,7 +82,7 @@ def thread_count() -> int:
     with _hold.lock:
         limits = [limit for _, limit in _hold.limits]
         limits = limits or [library.get_num_threads() for library in _blas_libraries()]
-    return min(limits, default=os.cpu_count() or 1)
+    return min(limits) if limits else os.cpu_count() or 1
 
 
 def as_worker(function: Callable[..., Answer], *arguments: Any) -> Answer:

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.solvers.ladder import Ladder, pass_cost
-from ogive.solvers.newton import minimize
+from ogive.solvers.costs import pass_cost
+from ogive.solvers.dual import DualAscent, suits_dual
+from ogive.solvers.ladder import Ladder
+from ogive.solvers.newton import Newton
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.proximal import ProximalNewton
 from ogive.solvers.row_space import RowSpace, row_space_cost
@@ -18,6 +20,7 @@ class Solver:
 
     def __init__(self, n_fits: int = 1) -> None:
         self._n_fits = n_fits
+        self._trusts_dual = True
         self._proximal = ProximalNewton()
         self._ladder: Ladder | None = None
         self._row_space: RowSpace | None = None
@@ -35,7 +38,22 @@ class Solver:
             start = objective.intercept_only()
         if objective.l1:
             point = self._first_point(objective, start, goal)
-            return self._proximal.minimize(objective, point, goal)
+            return self._proximal.run(objective, point, goal)
+        if (
+            self._trusts_dual
+            and goal.max_iter is None
+            and not goal.is_fine
+            and suits_dual(objective)
+        ):
+            solution = DualAscent(objective).run(
+                goal, patience=40 if objective.n_outputs == 1 else 200
+            )
+            self._trusts_dual = solution.converged
+            return (
+                solution
+                if solution.converged
+                else self._descend(objective, solution.parameters, goal)
+            )
         budget = row_space_cost(objective) / (self._n_fits * pass_cost(objective))
         if budget == np.inf or goal.max_iter == 0:
             return self._descend(objective, start, goal)
@@ -52,7 +70,9 @@ class Solver:
         space, solver = self._row_space, self._short_solver
         assert solver
         short = space.objective(objective)
-        solution = solver._descend(short, None if start is None else space.shorten(start, objective.matrix), goal)
+        solution = solver._descend(
+            short, None if start is None else space.shorten(start, objective.matrix), goal
+        )
         is_accurate = solution.separable or space.is_accurate(short, solver.last_point)
         solution = replace(solution, parameters=space.widen(solution.parameters, objective.matrix))
         if is_accurate or not solution.converged:
@@ -65,7 +85,9 @@ class Solver:
     def _descend(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
         point = self._first_point(objective, start, goal)
         self._ladder = self._ladder or Ladder(objective)
-        solution, self.last_point = minimize(objective, point, goal, self._ladder)
+        newton = Newton(objective, point, self._ladder, goal)
+        solution = newton.run()
+        self.last_point = newton.point
         return solution
 
     def _first_point(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Point:

@@ -11,7 +11,7 @@ from ogive.arrays import Array, to_numpy
 from ogive.matrix.base import LocalMatrix, PerPart, Sums
 from ogive.matrix.products import part_gram
 from ogive.solvers.objective import Objective, Targets, refuse_values
-from ogive.solvers.sampling import Sampler, row_curvatures
+from ogive.solvers.sampling import Draw, Sampler, row_curvatures
 
 # Eigenvalues this far below the largest are rounding error in float32.
 _SINGLE_RANGE = 1e-6
@@ -41,29 +41,23 @@ def _mean_curvatures(part: LocalMatrix, targets: Targets, scores: Array) -> np.n
 
 
 def _sampled_gram(
-    part: LocalMatrix,
-    targets: Targets,
-    scores: Array,
-    rarity: Array,
-    *,
-    sampler: Sampler,
-    centre: np.ndarray | None,
-    dtype: Any,
-) -> tuple[Array, Sums]:
-    rarity, curvatures = sampler.survey(part, rarity), _mean_curvatures(part, targets, scores)
-    index, counts = sampler.draw(curvatures, rarity)
-    weights = curvatures if index is None else curvatures[index] * counts
-    return rarity, (part_gram(part, index, weights, centre, dtype),)
-
-
-def _sampled_rows(
-    part: LocalMatrix, targets: Targets, scores: Array, *, sampler: Sampler
-) -> tuple[None, Sums]:
+    part: LocalMatrix, targets: Targets, scores: Array, draw: Draw, *, centre: Array, dtype: Any
+) -> Sums:
     curvatures = _mean_curvatures(part, targets, scores)
-    index, counts = sampler.draw(curvatures, 0.0)
-    if index is None:
-        return None, ([], [])
-    return None, ([to_numpy(part.rows(index))], [curvatures[index] * counts])
+    index, counts = draw(curvatures)
+    weights = curvatures if index is None else curvatures[index] * counts
+    return (part_gram(part, index, weights, centre, dtype),)
+
+
+def _spaced_rows(part: LocalMatrix, targets: Targets, scores: Array, *, share: float) -> Any:
+    """Rows at even steps along the running total of curvature, and the step that each stands for."""
+    running = _mean_curvatures(part, targets, scores).cumsum()
+    count = int(share * len(running)) + 1
+    step = running[-1] / count
+    index, repeats = np.unique(
+        running.searchsorted((np.arange(count) + 0.5) * step), return_counts=True
+    )
+    return None, ([to_numpy(part.rows(index))], [step * repeats])
 
 
 def _scale(variances: np.ndarray, l2: float) -> np.ndarray:
@@ -71,28 +65,25 @@ def _scale(variances: np.ndarray, l2: float) -> np.ndarray:
     return np.where(curvatures > 1e-290, curvatures, 1.0) ** -0.5
 
 
-def _all_directions(
-    objective: Objective, scores: PerPart, rarity: PerPart, dtype: Any
-) -> tuple[Directions, PerPart]:
-    n_rows, n_columns = objective.matrix.shape
-    sampler = Sampler(max(8 * n_columns, 4000), n_rows)
-    measure = partial(_sampled_gram, sampler=sampler, centre=objective.centre, dtype=dtype)
-    rarity, (gram,) = objective.matrix.sweep(measure, objective.targets, scores, rarity)
+def _all_directions(objective: Objective, scores: PerPart, dtype: Any) -> Directions:
+    n_columns = objective.matrix.shape[1]
+    measure = partial(_sampled_gram, centre=objective.centre, dtype=dtype)
+    (gram,) = Sampler(max(8 * n_columns, 4000)).sweep(objective, scores, measure)
     if np.isfinite(gram.trace()):
         covariance = gram[:-1, :-1] - np.outer(gram[-1, :-1], gram[-1, :-1] / gram[-1, -1])
         scale = _scale(covariance.diagonal().clip(0), objective.l2).astype(dtype)
         covariance.flat[:: n_columns + 1] += objective.l2
         values, vectors = eigh(covariance * scale * scale[:, None], driver="evd", overwrite_a=True)
         if dtype is np.float64 or values[0] > _SINGLE_RANGE * values[-1]:
-            return Directions(scale, vectors[:, ::-1] * scale[:, None]), rarity
+            return Directions(scale, vectors[:, ::-1] * scale[:, None])
     if dtype is np.float64:
         refuse_values(objective.matrix)
-    return _all_directions(objective, scores, rarity, np.float64)
+    return _all_directions(objective, scores, np.float64)
 
 
 def _leading_directions(objective: Objective, scores: PerPart, count: int) -> Directions:
     """From the Gram matrix of a few rows, where that of the columns is too large."""
-    measure = partial(_sampled_rows, sampler=Sampler(2 * count, objective.matrix.shape[0]))
+    measure = partial(_spaced_rows, share=2 * count / objective.matrix.shape[0])
     _, (blocks, pieces) = objective.matrix.sweep(measure, objective.targets, scores)
     rows, weights = np.concatenate(blocks), np.concatenate(pieces)
     rows -= weights @ rows / weights.sum()
@@ -107,11 +98,9 @@ def _leading_directions(objective: Objective, scores: PerPart, count: int) -> Di
     return Directions(scale, (vectors * scale[:, None]).astype(np.float32))
 
 
-def principal_directions(
-    objective: Objective, scores: PerPart, rarity: PerPart, count: int
-) -> tuple[Directions, PerPart]:
-    """Up to `count` directions, and the rows' rarity if it was measured on the way."""
+def principal_directions(objective: Objective, scores: PerPart, count: int) -> Directions:
+    """Up to `count` directions."""
     if count < objective.matrix.shape[1]:
-        return _leading_directions(objective, scores, count), rarity
+        return _leading_directions(objective, scores, count)
     dtype = np.float64 if objective.matrix.is_sparse else np.float32
-    return _all_directions(objective, scores, rarity, dtype)
+    return _all_directions(objective, scores, dtype)

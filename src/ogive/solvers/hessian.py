@@ -1,136 +1,127 @@
-"""The whole Hessian, from every row or from a sample, and its Cholesky factor."""
+"""The whole Hessian, from every row or from a sample.
 
+A softmax Hessian is a sum over pairs of classes: each pair's Gram matrix, weighted by p_k p_l,
+resists any change in the difference between the two classes' weights. Two classes are one pair.
+"""
+
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
-from scipy.linalg.lapack import dpotrf
 
 from ogive.arrays import Array, to_numpy
 from ogive.loss import softmax
 from ogive.matrix.base import LocalMatrix, PerPart, Sums
 from ogive.matrix.products import part_gram
+from ogive.solvers.cholesky import SMALLEST_PIVOT, Cholesky
 from ogive.solvers.objective import Objective, Targets, refuse_values
-from ogive.solvers.sampling import CURVATURE_FLOOR, Sampler, row_curvatures
-
-# Below these squared pivots, relative to the diagonal, rounding has eaten a Hessian's digits.
-_SMALLEST_PIVOT = {np.float32: 1e-4, np.float64: 1e-14}
+from ogive.solvers.sampling import CURVATURE_FLOOR, Draw, Sampler, row_curvatures
 
 
-def _pair_curvatures(targets: Targets, scores: Array) -> Any:
-    """p_k p_l for each pair of classes. A softmax Hessian is a sum over these pairs."""
+def _pair_curvatures(targets: Targets, scores: Array) -> Iterator[np.ndarray]:
     if scores.shape[1] == 1:
         yield to_numpy(row_curvatures(targets, scores))[:, 0]
         return
     chances = np.asfortranarray(to_numpy(softmax(scores)))
     right = np.arange(len(chances)), to_numpy(targets.labels)
     chances[right] = np.maximum(chances[right], CURVATURE_FLOOR)
+    chances = np.maximum(chances, 1e-140)  # Their products must not turn subnormal.
     if targets.weights is not None:
         chances *= np.sqrt(to_numpy(targets.weights))[:, None]
     for first, second in combinations(chances.T, 2):
         yield first * second
 
 
-def _pair_grams(
-    part: LocalMatrix,
-    targets: Targets,
-    scores: Array,
-    rarity: Array,
-    *,
-    sampler: Sampler,
-    centre: np.ndarray | None,
-    dtype: Any,
-    columns: np.ndarray | None,
-) -> tuple[Array, Sums]:
-    rarity = sampler.survey(part, rarity)
+def _part_grams(
+    part: LocalMatrix, targets: Targets, scores: Array, draw: Draw, **reading: Any
+) -> Sums:
     grams = []
     for curvatures in _pair_curvatures(targets, scores):
-        index, counts = sampler.draw(curvatures, rarity)
+        index, counts = draw(curvatures)
         weights = curvatures if index is None else curvatures[index] * counts
-        grams.append(part_gram(part, index, weights, centre, dtype, columns))
-    return rarity, tuple(grams)
+        grams.append(part_gram(part, index, weights, **reading))
+    return (np.stack(grams) if grams[1:] else grams[0][None],)
 
 
-def loss_hessian(
-    objective: Objective, scores: PerPart, sampler: Sampler, rarity: PerPart, dtype: Any, columns: np.ndarray | None = None
-) -> tuple[np.ndarray, PerPart]:
-    """The loss's Hessian about `objective.centre`, indexed [output, column, output, column]."""
-    measure = partial(_pair_grams, sampler=sampler, centre=objective.centre, dtype=dtype, columns=columns)
-    rarity, grams = objective.matrix.sweep(measure, objective.targets, scores, rarity)
-    n_outputs, size = objective.n_outputs, len(grams[0])
-    if n_outputs == 1:
-        return grams[0].astype(float, copy=False).reshape(1, size, 1, size), rarity
-    hessian = np.zeros((n_outputs, size, n_outputs, size))
-    for (first, second), gram in zip(combinations(range(n_outputs), 2), grams, strict=True):
-        hessian[first, :, first] += gram
-        hessian[second, :, second] += gram
-        hessian[first, :, second] = hessian[second, :, first] = -gram
-    return hessian, rarity
+def pair_grams(
+    objective: Objective,
+    scores: PerPart,
+    sampler: Sampler,
+    dtype: Any,
+    columns: np.ndarray | None = None,
+) -> np.ndarray:
+    """Each pair's Gram matrix of [X - centre, 1], over some columns or all."""
+    measure = partial(_part_grams, centre=objective.centre, dtype=dtype, columns=columns)
+    grams = sampler.sweep(objective, scores, measure)[0]
+    if dtype is np.float64 and not np.isfinite(np.einsum("pjj->", grams)):
+        refuse_values(objective.matrix)
+    return grams.astype(float, copy=False)
 
 
-class Cholesky:
-    """Solves with a symmetric matrix that is scaled to a unit diagonal, and may be singular."""
+def assemble(grams: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """The Hessian, indexed [move, column, move, column], for moves that are sets of classes."""
+    if len(moves) == 1:
+        return grams[0][None, :, None, :]
+    first, second = np.triu_indices(len(moves), 1)
+    parted, count, size = moves[first] - moves[second], moves.shape[1], grams.shape[1]
+    hessian = np.empty((count, size, count, size))
+    for move, signs in enumerate(parted.T):
+        pairs = np.flatnonzero(signs)
+        sums = (parted[pairs].T * signs[pairs]) @ grams[pairs].reshape(len(pairs), -1)
+        hessian[move] = sums.reshape(count, size, size).transpose(1, 0, 2)
+    return hessian
 
-    def __init__(self, matrix: np.ndarray) -> None:
-        diagonal = matrix.diagonal()
-        # A column without curvature is constant, and never moves.
-        self._scale = np.where(diagonal > 1e-290, diagonal, np.inf) ** -0.5
-        matrix *= self._scale
-        matrix *= self._scale[:, None]
-        self.smallest_pivot = 0.0
-        for jitter in (0, 1e-13, 1e-11, 1e-8, 1e-5, 1e-2, len(matrix)):
-            matrix.flat[:: len(matrix) + 1] = 1 + jitter
-            self._factor, failed = dpotrf(matrix.T, lower=True, clean=False)
-            if not failed and not jitter:
-                self.smallest_pivot = self._factor.diagonal().min() ** 2
-            if not failed and (jitter or self.smallest_pivot > _SMALLEST_PIVOT[np.float64]):
-                break
 
-    def solve(self, vector: np.ndarray) -> np.ndarray:
-        half = dtrsv(self._factor, vector * self._scale, lower=True, overwrite_x=True)
-        return dtrsv(self._factor, half, lower=True, trans=True, overwrite_x=True) * self._scale
+def _tree_moves(grams: np.ndarray, n_classes: int) -> np.ndarray:
+    """Sets of classes to move together: those beyond each edge of the stiffest spanning tree.
+
+    Outliers can bind two classes 1e18 times as tightly as the rest. Moved one by one, the slack
+    that they share would be lost to rounding. In a tree, a stiff pair is parted by one move alone.
+    """
+    diagonals = np.einsum("pjj->pj", grams)
+    stiffness = np.zeros((n_classes, n_classes))
+    relative = diagonals / (np.quantile(diagonals, 0.25, axis=0) + 1e-290)
+    stiffness[np.triu_indices(n_classes, 1)] = relative.max(axis=1)
+    stiffness += stiffness.T
+    moves, is_joined = np.zeros((n_classes, n_classes - 1)), np.arange(n_classes) == 0
+    for edge in range(n_classes - 1):
+        reach = np.where(is_joined[:, None] & ~is_joined, stiffness, -1)
+        inside, outside = np.unravel_index(reach.argmax(), reach.shape)
+        moves[outside], is_joined[outside] = moves[inside], True
+        moves[outside, edge] = 1
+    return moves
 
 
 class FullHessian:
     """Newton's own matrix. With every row, and fresh at each step, it gives Newton's method."""
 
-    # How far the true gap may exceed the decrement that this matrix reports.
     doubt = 3.0
 
     def __init__(self, objective: Objective, sampler: Sampler, dtype: Any) -> None:
-        self._sampler = sampler
+        self._sampler, self._shape = sampler, (objective.matrix.shape[1] + 1, objective.n_outputs)
         self._dtype = np.float64 if objective.matrix.is_sparse else dtype
-        self._rarity = objective.matrix.split(None)
 
     def refresh(self, objective: Objective, scores: PerPart) -> None:
-        hessian, self._rarity = loss_hessian(
-            objective, scores, self._sampler, self._rarity, self._dtype
-        )
-        self._centre = objective.shifted_centre
-        self._size = hessian.shape[1] - (not objective.fit_intercept)
-        is_finite = np.isfinite(np.einsum("kjkj->", hessian))
-        if is_finite:
-            self._factor = Cholesky(self._with_penalty(hessian, objective.l2))
-        if self._dtype is np.float64:
-            if not is_finite:
-                refuse_values(objective.matrix)
-        elif not is_finite or self._factor.smallest_pivot < _SMALLEST_PIVOT[np.float32]:
+        grams = pair_grams(objective, scores, self._sampler, self._dtype)
+        self._centre, n_outputs = objective.shifted_centre, objective.n_outputs
+        self._size = size = grams.shape[1] - (not objective.fit_intercept)
+        columns = np.arange(grams.shape[1] - 1)
+        # With weights that sum to zero over the classes, the penalty too is a sum over pairs.
+        grams[:, columns, columns] += objective.l2 / n_outputs
+        if n_outputs > 1 and not objective.l2:
+            # Separation can leave a move less curvature than its gradient has rounding error.
+            diagonals = np.einsum("pjj->pj", grams)
+            diagonals += 1e-16 * diagonals.max(axis=0)
+        self._moves = np.ones((1, 1)) if n_outputs == 1 else _tree_moves(grams, n_outputs)
+        hessian = assemble(grams[:, :size, :size], self._moves)
+        self._factor = Cholesky(hessian.reshape(len(hessian) * size, -1))
+        if self._dtype is np.float32 and not (
+            self._factor.smallest_pivot > SMALLEST_PIVOT[np.float32] and np.isfinite(grams).all()
+        ):
             self._dtype = np.float64
             self.refresh(objective, scores)
-
-    def _with_penalty(self, hessian: np.ndarray, l2: float) -> np.ndarray:
-        """Adding one number to every class changes nothing, so the busiest class is held still."""
-        n_outputs, size = len(hessian), self._size
-        columns = np.arange(hessian.shape[1] - 1)
-        if n_outputs == 1:
-            hessian[0, columns, 0, columns] += l2
-            return hessian[0, :size, 0, :size]
-        hessian[:, columns, :, columns] += l2 * (np.eye(n_outputs) - 1 / n_outputs)
-        self._moving = np.delete(np.arange(n_outputs), hessian[:, -1, :, -1].diagonal().argmax())
-        hessian = hessian[self._moving, :size][:, :, self._moving, :size]
-        return hessian.reshape(len(self._moving) * size, -1)
 
     def bound(self, gradient: np.ndarray, l2: float) -> float:
         return np.inf
@@ -139,12 +130,26 @@ class FullHessian:
         """The inverse Hessian times `gradient`."""
         if self._centre is not None:
             gradient = gradient - self._centre[:, None] * gradient[-1]
-        step, size = np.zeros(gradient.shape), self._size
-        if step.shape[1] == 1:
-            step[:size, 0] = self._factor.solve(gradient[:size, 0])
-        else:
-            solved = self._factor.solve(gradient[:size, self._moving].T.ravel())
-            step[:size, self._moving] = solved.reshape(-1, size).T
+        return self._from_moves(
+            self._factor.solve((self._moves.T @ gradient[: self._size].T).ravel())
+        )
+
+    def unseen_part(self, parameters: np.ndarray) -> np.ndarray | None:
+        """The part of `parameters` along which there is no curvature, if there is such a part."""
+        if not self._factor.jitter:
+            return None
+        centred = parameters.copy()
+        if self._centre is not None:
+            centred[-1] += self._centre @ parameters
+        if centred.shape[1] > 1:
+            centred -= centred[:, :1]  # The root of the tree never moves.
+        amounts = np.linalg.lstsq(self._moves, centred[: self._size].T)[0]
+        return self._from_moves(self._factor.null_part(amounts.ravel()))
+
+    def _from_moves(self, amounts: np.ndarray) -> np.ndarray:
+        step = np.zeros(self._shape)
+        step[: self._size] = (self._moves @ amounts.reshape(-1, self._size)).T
+        if step.shape[1] > 1:
             step -= step.mean(axis=1, keepdims=True)
         if self._centre is not None:
             step[-1] -= self._centre @ step

@@ -4,7 +4,7 @@ The gradient comes from a float64 pass over X. The float32 columns only say how 
 the step, so their rounding slows nothing and cannot move the optimum.
 """
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ogive.arrays import Array
 from ogive.loss import softmax
 from ogive.matrix.columns import Columns
 from ogive.matrix.compiled import kernel
+from ogive.solvers.costs import CALL, pass_cost
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.sampling import row_curvatures
 
@@ -81,101 +82,118 @@ def _sweep(
     return gain
 
 
-@dataclass
 class _Output:
     """One output's share of the quadratic model: a weighted least-squares problem."""
 
-    columns: np.ndarray
-    slots: np.ndarray
-    curvature: np.ndarray
-    total_curvature: float
-    terms: np.ndarray
-    """For each column: its centred gradient, its mean, and its centred curvature."""
-    weights: np.ndarray
-    moves: np.ndarray
-    """How the step so far changes each row's score."""
+    def __init__(
+        self,
+        objective: Objective,
+        point: Point,
+        k: int,
+        columns: Array,
+        curvature: Array,
+        store: Columns,
+    ) -> None:
+        self._objective, self._store, self._slots = objective, store, store.slots(columns)
+        self.columns, self.weights = columns, point.parameters[columns, k]
+        self.n_values = float((store.starts[self._slots + 1] - store.starts[self._slots]).sum())
+        # Sparse columns are centred only implicitly, which takes float64.
+        self.curvature = np.maximum(curvature, 1e-15).astype("f4" if store.rows is None else "f8")
+        self._total = float(self.curvature.sum(dtype=float))
+        self.moves, self.intercept_move = np.zeros_like(self.curvature), 0.0
+        self._intercept_slope = point.gradient[-1, k]
+
+        sums = np.empty((2, len(columns)))
+        _describe(store.values, store.rows, store.starts, self._slots, self.curvature, sums)
+        mean = sums[0] / self._total * objective.fit_intercept
+        spread = np.maximum(sums[1] - self._total * mean**2, 1e-7 * sums[1]) + 1e-200
+        centre = objective.shifted_centre
+        slope = point.gradient[columns, k] - objective.l2 * self.weights
+        slope -= (mean if centre is None else mean + centre[columns]) * self._intercept_slope
+        self._terms = np.stack([slope, mean, spread])
+
+    def sweep(self, order: np.ndarray, outside_pull: Array) -> float:
+        """Update the weights in `order` and the intercept, and return the gain."""
+        store, objective = self._store, self._objective
+        before = self.curvature * self.moves + outside_pull
+        pull = before.copy()
+        gain = _sweep(
+            store.values, store.rows, store.starts, self._slots, order, self._terms, self.weights,
+            self.curvature, pull, self._total, objective.l1, objective.l2,
+        )  # fmt: skip
+        self.moves += (pull - before) / self.curvature
+        if objective.fit_intercept:
+            move = -(self._intercept_slope + pull.sum(dtype=float)) / self._total
+            self.moves += move
+            self.intercept_move += move
+            gain += (self._intercept_slope + before.sum(dtype=float)) ** 2 / (2 * self._total)
+        return gain
+
+
+class _Softmax:
+    """How the classes' problems interact: what other scores gain, a class's probability loses."""
+
+    def __init__(self, objective: Objective, point: Point, dtype: Any) -> None:
+        self._chances = softmax(np.concatenate(point.scores)).T.astype(dtype, order="C")
+        weights = objective.all_targets().weights
+        self._factors = (
+            -self._chances if weights is None else -self._chances * weights.astype(dtype)
+        )
+        self._mean_move = np.zeros(self._chances.shape[1], dtype)
+
+    def sweep(self, k: int, output: _Output, order: np.ndarray) -> float:
+        self._mean_move -= self._chances[k] * output.moves
+        gain = output.sweep(order, self._factors[k] * self._mean_move)
+        self._mean_move += self._chances[k] * output.moves
+        return gain
 
 
 class ColumnModel:
     doubt = 10.0
 
-    def __init__(self, columns: Columns) -> None:
-        self._columns = columns
-        self._rng = np.random.default_rng(0)
-        self.work = 0.0
-        """Values read so far, to weigh against the cost of a Hessian."""
-
-    def _output(
-        self, objective: Objective, point: Point, k: int, columns: Array, curvature: Array
-    ) -> _Output:
-        store = self._columns
-        slots = store.slots(columns)
-        curvature = np.maximum(curvature, 1e-15).astype("f4" if store.rows is None else "f8")
-        total = float(curvature.sum(dtype=float))
-        sums = np.empty((2, len(columns)))
-        _describe(store.values, store.rows, store.starts, slots, curvature, sums)
-        mean = sums[0] / total * objective.fit_intercept
-        spread = np.maximum(sums[1] - total * mean**2, 1e-7 * sums[1]) + 1e-200
-        slope = point.gradient[columns, k] - objective.l2 * point.parameters[columns, k]
-        slope -= (mean + self._centre(objective)[columns]) * point.gradient[-1, k]
-        terms, moves = np.stack([slope, mean, spread]), np.zeros_like(curvature)
-        return _Output(columns, slots, curvature, total, terms, point.parameters[columns, k], moves)
-
-    def _centre(self, objective: Objective) -> np.ndarray:
-        centre = objective.shifted_centre
-        return np.zeros(objective.matrix.shape[1] + 1) if centre is None else centre
+    def __init__(self, store: Columns) -> None:
+        self._store, self._rng = store, np.random.default_rng(0)
+        self.spent = 0.0
+        """Rough seconds of sweeping so far, to weigh against the cost of a Hessian."""
 
     def minimize(
-        self, objective: Objective, point: Point, working: np.ndarray, accuracy: float
+        self, objective: Objective, point: Point, working: np.ndarray
     ) -> tuple[np.ndarray, float]:
-        """The parameters that the model prefers, and what it expects them to gain at most."""
+        """The parameters that the model prefers, and what there is to gain by its account."""
         pairs = zip(objective.targets, point.scores, strict=True)
         curvatures = np.concatenate([row_curvatures(*pair) for pair in pairs])
+        self._store.slots(np.flatnonzero(working.any(axis=1)))
         outputs = [
-            self._output(objective, point, k, np.flatnonzero(chosen), curvatures[:, k])
+            _Output(objective, point, k, np.flatnonzero(chosen), curvatures[:, k], self._store)
             for k, chosen in enumerate(working.T)
         ]
-        chances = weights = None
-        if len(outputs) > 1:
-            chances = softmax(np.concatenate(point.scores)).T.astype(outputs[0].moves.dtype, "C")
-            if objective.targets[0].weights is not None:
-                weights = np.concatenate([targets.weights for targets in objective.targets])
-        mean_move = np.zeros_like(outputs[0].moves)
+        coupled = _Softmax(objective, point, outputs[0].moves.dtype) if outputs[1:] else None
+        per_value = 1.5e-9 if objective.matrix.is_sparse else 1.5e-10
+        cost = sum(CALL / 2 + per_value * output.n_values for output in outputs)
+        cost += 3e-9 * curvatures.size
+        # Near the optimum the model is good, and sweeps may cost as much as the pass they save.
+        affordable = pass_cost(objective) / cost if point.move < 2 else 0
 
-        store, parameters, gains = self._columns, point.parameters.copy(), []
-        values = sum(float((store.starts[o.slots + 1] - store.starts[o.slots]).sum()) for o in outputs)
-        for sweep in range(_MOST_SWEEPS):
-            gain = 0.0
+        gains: list[float] = []
+        while len(gains) < _MOST_SWEEPS:
+            gain = 1e-300
             for k, output in enumerate(outputs):
-                pull = output.curvature * output.moves
-                if chances is not None:
-                    # What other classes' scores gain, this class's probability loses.
-                    mean_move -= chances[k] * output.moves
-                    others = chances[k] * mean_move
-                    pull -= others if weights is None else others * weights
-                before = pull.copy()
-                candidates = np.flatnonzero(output.weights) if sweep % 4 else len(output.weights)
-                gain += _sweep(
-                    store.values, store.rows, store.starts, output.slots,
-                    self._rng.permutation(candidates), output.terms, output.weights,
-                    output.curvature, pull, output.total_curvature, objective.l1, objective.l2,
-                )  # fmt: skip
-                output.moves += (pull - before) / output.curvature
-                if objective.fit_intercept:
-                    slope = point.gradient[-1, k] + pull.sum(dtype=float)
-                    output.moves -= slope / output.total_curvature
-                    parameters[-1, k] -= slope / output.total_curvature
-                    gain += (point.gradient[-1, k] + before.sum(dtype=float)) ** 2 / (
-                        2 * output.total_curvature
-                    )
-                if chances is not None:
-                    mean_move += chances[k] * output.moves
-            gains.append(max(gain, 1e-300))
-            self.work += values + 10 * curvatures.size
-            if sweep and gain <= accuracy * gains[0]:
+                # Most sweeps pass over the weights that are at zero.
+                chosen = np.flatnonzero(output.weights) if len(gains) % 4 else len(output.weights)
+                order = self._rng.permutation(chosen)
+                gain += coupled.sweep(k, output, order) if coupled else output.sweep(order, 0)
+            gains.append(gain)
+            if gain <= gains[0] * (0.1 if len(gains) > affordable else 1e-4) or gains[1:] == [
+                1e-300
+            ]:
                 break
+        self.spent += cost * len(gains)
+
+        parameters = point.parameters.copy()
         for k, output in enumerate(outputs):
             parameters[output.columns, k] = output.weights
-        parameters[-1] -= self._centre(objective) @ (parameters - point.parameters)
+            parameters[-1, k] += output.intercept_move
+        if objective.shifted_centre is not None:
+            parameters[-1] -= objective.shifted_centre @ (parameters - point.parameters)
         rate = min(gains[-1] / gains[-2], 0.99)
         return parameters, sum(gains) + gains[-1] * rate / (1 - rate)

@@ -4,11 +4,23 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.matrix.compiled import kernel
-from ogive.solvers.hessian import Cholesky, loss_hessian
-from ogive.solvers.objective import Objective, Point, refuse_values
+from ogive.solvers.cholesky import Cholesky
+from ogive.solvers.costs import FLOP, hessian_cost, sample_size
+from ogive.solvers.hessian import assemble, pair_grams
+from ogive.solvers.objective import Objective, Point
 from ogive.solvers.sampling import Sampler
 
-_MOST_ROUNDS = 60
+LARGEST_HESSIAN = 4000
+_MOST_ROUNDS = 12
+_ROWS_PER_COLUMN = 40
+
+
+def hessian_step_cost(objective: Objective, n_columns: int) -> float:
+    n_weights = n_columns * objective.n_outputs
+    if n_weights > LARGEST_HESSIAN:
+        return np.inf
+    size = sample_size(objective, n_columns, _ROWS_PER_COLUMN)
+    return 2 * hessian_cost(objective, size, n_columns) + 3 * n_weights**3 * FLOP
 
 
 @kernel
@@ -50,48 +62,52 @@ def _newton_on_support(hessian: Array, slopes: Array, weights: Array, l1: float)
     return nearest == 1
 
 
-def lasso(hessian: Array, slopes: Array, start: Array, l1: float, accuracy: float) -> np.ndarray:
-    """Minimise slopes·d + d·hessian·d / 2 + l1 |start + d|, and return start + d.
+def lasso(
+    hessian: Array, slopes: Array, start: Array, l1: float, is_rough: bool
+) -> tuple[np.ndarray, bool]:
+    """Minimise slopes·d + d·hessian·d / 2 + l1 |start + d|. Returns start + d, and if it is exact.
 
-    Coordinate descent finds which weights are zero, and Newton's method, which no correlation
-    between columns can slow, finds the others.
+    Coordinate descent finds which weights leave zero, and Newton's method, which no correlation
+    between columns can slow, finds their values.
     """
     weights, slopes = start.copy(), slopes.copy()
-    first_gain = _descend(hessian, slopes, weights, l1, 1)
-    for _ in range(_MOST_ROUNDS):
-        sweeps = 5 + np.count_nonzero(weights) // 100
-        if _descend(hessian, slopes, weights, l1, sweeps) <= 1e-12 * accuracy * first_gain:
+    enough = 1e-3 * _descend(hessian, slopes, weights, l1, 1)
+    for attempt in range(_MOST_ROUNDS):
+        gain = _descend(hessian, slopes, weights, l1, 5 + np.count_nonzero(weights) // 100)
+        if is_rough and gain <= enough:
             break
-        kept_signs = _newton_on_support(hessian, slopes, weights, l1)
-        if kept_signs and not (abs(slopes[weights == 0]) > l1 * (1 + 1e-9)).any():
-            break
-    return weights
+        # Each try drops a weight. Too few tries, and the next sweep could bring them all back.
+        tries = range(1 + attempt**2)
+        is_settled = any(_newton_on_support(hessian, slopes, weights, l1) for _ in tries)
+        if is_settled and not (abs(slopes[weights == 0]) > l1 * (1 + 1e-9)).any():
+            unbalanced = abs(slopes + l1 * np.sign(weights))[weights != 0]
+            return weights, bool((unbalanced < 1e-3 * l1).all())
+    return weights, False
 
 
 class HessianModel:
     doubt = 3.0
 
-    def __init__(self, objective: Objective, sample_size: float, is_whole: bool) -> None:
-        """A whole model covers every column, and others only the working set."""
-        self.is_whole, self._sample_size = is_whole, sample_size
-        self._rarity = objective.matrix.split(None)
+    def __init__(self, is_whole: bool) -> None:
+        """A whole model covers every column, and another only those of the working set."""
+        self._is_whole, self._sampler = is_whole, Sampler(0)
         self._gain = np.inf
 
-    def _measure(self, objective: Objective, point: Point, columns: np.ndarray | None) -> Array:
-        sampler = Sampler(self._sample_size, objective.matrix.shape[0])
-        hessian, self._rarity = loss_hessian(
-            objective, point.scores, sampler, self._rarity, np.float64, columns
-        )
-        if not np.isfinite(np.einsum("kjkj->", hessian)):
-            refuse_values(objective.matrix)
-        return hessian
+    def _measure(self, objective: Objective, point: Point, columns: np.ndarray) -> Array:
+        sampler = self._sampler
+        sampler.size = max(sampler.size, sample_size(objective, len(columns), _ROWS_PER_COLUMN))
+        if sampler.size > 2 * objective.matrix.shape[0]:
+            sampler.size = np.inf
+        chosen = None if self._is_whole else columns
+        grams = pair_grams(objective, point.scores, sampler, np.float64, chosen)
+        return assemble(grams, np.eye(objective.n_outputs))
 
     def minimize(
-        self, objective: Objective, point: Point, working: np.ndarray, accuracy: float
+        self, objective: Objective, point: Point, working: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """The parameters that the model prefers, and what it expects them to gain."""
-        columns = np.flatnonzero(working.any(axis=1) | self.is_whole)
-        hessian = self._measure(objective, point, None if self.is_whole else columns)
+        columns = np.flatnonzero(working.any(axis=1) | self._is_whole)
+        hessian = self._measure(objective, point, columns)
         n_outputs, size = objective.n_outputs, objective.n_outputs * len(columns)
         centre = objective.shifted_centre
         centre = np.zeros(len(columns)) if centre is None else centre[columns]
@@ -111,16 +127,19 @@ class HessianModel:
         slopes -= intercept_slopes @ inverse @ coupling
 
         old = point.parameters[columns].T.ravel()
-        new = lasso(reduced, slopes, old, objective.l1, accuracy)
+        new, is_exact = lasso(reduced, slopes, old, objective.l1, is_rough=point.move > 1)
+        self.doubt = 3.0 if is_exact else 1000.0
         change = new - old
         gain = intercept_slopes @ inverse @ intercept_slopes / 2
-        gain -= change @ (slopes + reduced @ change / 2) + objective.l1 * (abs(new) - abs(old)).sum()
+        gain -= (
+            change @ (slopes + reduced @ change / 2) + objective.l1 * (abs(new) - abs(old)).sum()
+        )
 
         parameters = point.parameters.copy()
         parameters[columns] = new.reshape(n_outputs, -1).T
         parameters[-1] -= inverse @ (intercept_slopes + coupling @ change)
         parameters[-1] -= change.reshape(n_outputs, -1) @ centre
         if gain > 0.1 * self._gain and point.move < 1:
-            self._sample_size *= 4
+            self._sampler.size *= 4
         self._gain = gain
         return parameters, float(gain)

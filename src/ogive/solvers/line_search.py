@@ -1,5 +1,7 @@
 """How far to go along a step. After one pass, every other length is judged from stored scores."""
 
+import math
+
 import numpy as np
 
 from ogive.solvers.objective import Objective, Point
@@ -7,48 +9,69 @@ from ogive.solvers.objective import Objective, Point
 _LONGEST = 8.0
 
 
-def advance(objective: Objective, start: Point, step: np.ndarray, stretch: bool) -> Point | None:
-    """A lower point along `step`, or None if there is none.
+def advance(
+    objective: Objective, start: Point, target: np.ndarray, stretch: bool = False
+) -> Point | None:
+    """The point at `target`, a better one on the line to it, or None if none is lower.
 
-    `stretch` allows a second pass to go further, where the next step would be dear.
+    `stretch` allows a second pass to go further, which pays where the next step would be dear.
     """
-    slope = float(np.vdot(start.gradient, step))
-    ceiling = start.value * (1 + objective.noise)
-    end = objective.at(start.parameters + step, start)
-    while not np.isfinite(end.value):
-        step, slope = step * 1e-6, slope * 1e-6
+    end = objective.at(target, start)
+    step = target - start.parameters
+    while not math.isfinite(end.value):
+        step *= 1e-6
         end = objective.at(start.parameters + step, start)
-    end_slope = float(np.vdot(end.gradient, step))
-    if end.value <= ceiling and end_slope <= -0.8 * slope:
-        if not (stretch and end_slope < 0.2 * slope and end.move > 1):
-            return end
-    length = _best_length(objective, start, end, slope, end_slope)
-    return objective.at(start.parameters + length * step, start) if length else None
+    ceiling = start.value * (1 + objective.noise)
+    is_lower = end.value <= ceiling
+    if is_lower and objective.l1:
+        return end  # Any other length would spoil the exact zeros.
+    slope, end_slope = objective.slope(start, step), objective.slope(end, step)
+    could_stretch = stretch and end_slope < 0.2 * slope and end.move > 1
+    if is_lower and end_slope <= -0.8 * slope and not could_stretch:
+        return end
+    length = _best_length(objective, start, end, slope, end_slope) if slope < 0 else 0
+    if not length:
+        return None
+    end = objective.at(start.parameters + length * step, start)
+    return end if end.value <= ceiling else None
 
 
 def _best_length(
     objective: Objective, start: Point, end: Point, slope: float, end_slope: float
 ) -> float:
-    """Close in on the length at which the slope is nearly flat."""
-    short, short_slope, long, long_slope = 0.0, slope, np.inf, 0.0
+    """Close in on the length at which the slope turns from falling to rising."""
+    short, short_slope, long, long_slope = 0.0, slope, math.inf, 0.0
     length, length_slope = 1.0, end_slope
-    for _ in range(40):
+    for attempt in range(80):
         if length_slope < 0:
             short, short_slope = length, length_slope
         else:
             long, long_slope = length, length_slope
-        if short >= _LONGEST or long < 1.05 * short:
-            break
-        if long == np.inf:
+        if long == math.inf:
+            if short >= _LONGEST:
+                break
             length = min(short * (1 + min(2 * short_slope / slope + 0.4, 1)), _LONGEST)
+        elif (long - short) * (long_slope - short_slope) < -0.01 * short * slope:
+            break
         else:
-            share = short_slope / (short_slope - long_slope)
+            # Interpolate at first. Scores that fly far make the slope a staircase: halve that.
+            share = short_slope / (short_slope - long_slope) if attempt < 4 else 0.5
             length = short + (long - short) * min(max(share, 0.1), 0.9)
-            # Scores that fly far make the slope a staircase, to be searched by its logarithm.
-            safe = max(short, 0.5 / max(end.move, 1e-300))
-            if long > 30 * safe:
-                length = min(length, np.sqrt(safe * long))
+            if attempt >= 2 and long > 30 * short:
+                length = math.sqrt(short * long) if short else long / 30
         value, length_slope = objective.between(start, end, length)
         if abs(length_slope) <= -0.1 * slope and value <= start.value * (1 + objective.noise):
             return length
     return short
+
+
+def last_step(objective: Objective, point: Point, target: np.ndarray, n_iter: int) -> np.ndarray:
+    """The final parameters. A step so small needs no pass to check it, unless outliers are about.
+
+    A saturated outlier has no curvature to hold a step back, and even a tiny one can throw it to
+    the wrong side. Outliers show themselves by swinging, or by making the fit a long one.
+    """
+    if point.swing > 100 or n_iter > 12:
+        is_lower = objective.at(target, point).value <= point.value * (1 + objective.noise)
+        return target if is_lower else point.parameters
+    return target

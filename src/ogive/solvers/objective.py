@@ -17,7 +17,7 @@ from ogive.arrays import Array, namespace, to_numpy
 from ogive.errors import InputError
 from ogive.loss import sigmoid_loss, softmax_loss
 from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums
-from ogive.matrix.products import read
+from ogive.matrix.products import column_sums, read, stack_rows
 
 # Beyond this score a row's probabilities no longer change in float64.
 _SATURATED = 600.0
@@ -55,7 +55,9 @@ class Point(NamedTuple):
     value: float
     gradient: np.ndarray
     move: float
-    """The most that any row's score has changed since the point before."""
+    """The most that the score of any row that matters has changed since the point before."""
+    swing: float
+    """The most that any step on the way here threw any score. It is huge for an outlier."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,16 @@ class Objective:
 
     def in_float64(self) -> "Objective":
         return replace(self, dtype=np.float64)
+
+    def all_targets(self) -> Targets:
+        """The targets of every part of a local matrix, joined."""
+        fields = zip(*self.targets, strict=True)
+        return Targets(*(None if field[0] is None else stack_rows(list(field)) for field in fields))
+
+    def on(self, matrix: Matrix, targets: Targets) -> "Objective":
+        """The same objective on other rows, or on other columns for the same rows."""
+        parts = zip(*map(matrix.split, targets), strict=True)
+        return replace(self, matrix=matrix, targets=[Targets(*part) for part in parts])
 
     def intercept_only(self) -> np.ndarray:
         """The best parameters that ignore every column."""
@@ -148,7 +160,9 @@ class Objective:
         elif self.lacks_a_class:
             gradient[:, self.class_totals == 0 if self.n_outputs > 1 else 0] = 0
         value = loss + self.penalty(parameters)
-        return Point(parameters, scores, loss, value, gradient, max(moves))
+        move, swing = map(max, zip(*moves, strict=True))
+        swing = 0.0 if before is None else max(swing, before.swing)
+        return Point(parameters, scores, loss, value, gradient, move, swing)
 
     def between(self, start: Point, end: Point, length: float) -> tuple[float, float]:
         """The value and slope `length` of the way from `start` to `end`, from scores alone."""
@@ -157,7 +171,17 @@ class Objective:
         step = end.parameters - start.parameters
         parameters = start.parameters + length * step
         slope += self.l2 * float(np.vdot(parameters[:-1], step[:-1]))
-        return loss + self.penalty(parameters), slope
+        return loss + self.penalty(parameters), slope + self._l1_slope(parameters, step)
+
+    def slope(self, point: Point, step: np.ndarray) -> float:
+        """How fast the value changes on leaving `point` along `step`."""
+        return float(np.vdot(point.gradient, step)) + self._l1_slope(point.parameters, step)
+
+    def _l1_slope(self, parameters: np.ndarray, step: np.ndarray) -> float:
+        if not self.l1:
+            return 0.0
+        signs = np.sign(np.where(parameters[:-1] == 0, step[:-1], parameters[:-1]))
+        return self.l1 * float(np.vdot(signs, step[:-1]))
 
 
 def empty_scores(part: LocalMatrix, n_outputs: int) -> Array:
@@ -194,23 +218,23 @@ def _measure(
         gradient[-1] += residual.sum(0)
         if dtype is np.float32:
             residual += 1e-25  # Subnormal numbers slow a product down.
-        gradient[:-1] += block.T @ part.place(residual, dtype)
-    move = np.inf if earlier_scores is None else largest_move(earlier_scores, scores, targets)
-    return scores, (loss, to_numpy(gradient), [move])
+        gradient[:-1] += column_sums(block, part.place(residual, dtype))
+    if earlier_scores is None:
+        return scores, (loss, to_numpy(gradient), [(np.inf, np.inf)])
+    return scores, (loss, to_numpy(gradient), [_largest_moves(earlier_scores, scores, targets)])
 
 
-def largest_move(before: Array, after: Array, targets: Targets) -> float:
-    if not len(after):
-        return 0.0
+def _largest_moves(before: Array, after: Array, targets: Targets) -> tuple[float, float]:
+    """The largest change of score among the rows that matter, and among all."""
     moves = after - before
-    largest = max(float(moves.max()), -float(moves.min()))
-    if largest < 10:
-        return largest
+    swing = max(float(moves.max()), -float(moves.min()))
+    if swing < 10:
+        return swing, swing
     # An outlier may swing to no effect, being saturated or having no weight.
     moves = abs(after.clip(-_SATURATED, _SATURATED) - before.clip(-_SATURATED, _SATURATED))
     if targets.weights is not None:
         moves *= targets.weights[:, None] > 0
-    return float(moves.max())
+    return float(moves.max()), swing
 
 
 def _measure_between(

@@ -63,9 +63,10 @@ class Folds:
                 lambda part, use: (None, _column_moments(part, use, first)),
                 self.matrix.split(uses.T),
             )
-        self._total = uses.sum(axis=1).mean()
-        # Each column's sum of squares in each fold, about its mean.
-        self._spreads = np.maximum(squares - sums**2 / uses.sum(axis=1) * fit_intercept, 0)
+            totals = uses.sum(axis=1)
+            # Each column's sum of squares in each fold, about its mean.
+            self._spreads = np.maximum(squares - sums**2 / totals * fit_intercept, 0)
+        self._total = totals.mean()
 
     def share_curvature(self, l2: float) -> bool:
         """An outlier that only some folds train on would give them a Hessian of their own."""
@@ -191,7 +192,7 @@ def choose_penalty(
         losses.append(loss)
         if loss <= min(losses):
             best = C, scores, solutions
-        if _has_turned(losses, is_late=C > highest):
+        if _has_turned(losses, sum(map(len, scores)), is_late=C > highest):
             break
     C, scores, solutions = best
     held_out_scores = np.zeros((len(labels), scores[0].shape[1]))
@@ -199,11 +200,13 @@ def choose_penalty(
     return PenaltyChoice(np.array(Cs), np.array(losses), C, held_out_scores, average(solutions))
 
 
-def _has_turned(losses: list[float], is_late: bool) -> bool:
+def _has_turned(losses: list[float], n_rows: int, is_late: bool) -> bool:
     if len(losses) < 3:
         return False
     gained, last_gain = losses[0] - min(losses), losses[-2] - losses[-1]
     is_rising = last_gain < 0 and (losses[-2] > losses[-3] or -last_gain > 0.05 * gained > 0)
-    is_level = abs(last_gain) < 3e-4 * gained or (is_late and last_gain < 1e-4)
+    # Separable data gains a little for ever, while its probabilities run to 0 and 1.
+    negligible = max(3e-4 * gained, min(0.3 / n_rows, 0.03 * gained))
+    is_level = abs(last_gain) < negligible or (is_late and last_gain < 1e-4)
     # With L1 the first steps can fit noise alone, before any real column has come in.
     return (is_rising and (gained > 0 or losses[-1] > 1.01 * losses[0])) or is_level

@@ -15,7 +15,7 @@ from ogive.matrix.base import LocalMatrix, ranges
 from ogive.matrix.dense import DenseMatrix
 from ogive.matrix.products import read
 from ogive.matrix.threads import stream_threads
-from ogive.solvers.ladder import FLOP
+from ogive.solvers.costs import FLOP
 from ogive.solvers.objective import Objective, Point, Targets, refuse_values
 
 _MOST_ROWS = 8000
@@ -58,21 +58,19 @@ class RowSpace:
 
     def objective(self, wide: Objective) -> Objective:
         """The objective `wide`, on the short rows."""
-        columns = [
-            None if pieces[0] is None else np.concatenate([to_numpy(piece) for piece in pieces])
-            for pieces in zip(*wide.targets, strict=True)
-        ]
-        targets = [Targets(*part) for part in zip(*map(self.matrix.split, columns), strict=True)]
-        centre = self.matrix.values.mean(axis=0) if wide.fit_intercept else None
-        return replace(
-            wide, matrix=self.matrix, targets=targets, dtype=np.float64, centre=centre, shift=None
+        targets = Targets(
+            *(None if each is None else to_numpy(each) for each in wide.all_targets())
         )
+        centre = self.matrix.values.mean(axis=0) if wide.fit_intercept else None
+        return replace(wide.on(self.matrix, targets), dtype=np.float64, centre=centre, shift=None)
 
     def is_accurate(self, short: Objective, point: Point) -> bool:
         """Whether the Gram matrix's rounding is too small to have moved the optimum's scores."""
         if not short.l2:
             return self.is_whole
-        residuals = [t.weighted_loss(s)[1] for t, s in zip(short.targets, point.scores, strict=True)]
+        residuals = [
+            t.weighted_loss(s)[1] for t, s in zip(short.targets, point.scores, strict=True)
+        ]
         return self._rounding * np.linalg.norm(np.vstack(residuals)) < _SCORE_ERROR * short.l2
 
     def shorten(self, parameters: np.ndarray, matrix: Any) -> np.ndarray:

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 PROMISED_GAP = 1e-6
-ROUNDING_GAP = 1e-18
-"""The gap at which the parameters, and not only the objective, are right to rounding error."""
+ROUNDING_GAP = 1e-16
+"""From this gap, one last step leaves the parameters themselves right to rounding error."""
 
 SETTLED_MOVE = 0.3
 """While a row's score still moves by more than this, curvature may be hiding part of the gap."""
+
+# Only a problem whose digits rounding has destroyed takes this many steps.
+_ENDLESS = 10_000
 
 
 class Goal(NamedTuple):
@@ -31,7 +34,20 @@ class Goal(NamedTuple):
         return gap <= self.gap and move <= self.move
 
     def is_spent(self, n_iter: int) -> bool:
-        return self.max_iter is not None and n_iter >= self.max_iter
+        return n_iter >= (_ENDLESS if self.max_iter is None else self.max_iter)
+
+
+class Floor:
+    """Rounding puts a floor under the gap, which shows as steps that no longer lower it."""
+
+    def __init__(self) -> None:
+        self._least, self._stalls, self._steps = np.inf, 0, 0
+
+    def is_reached(self, gain: float, noise: float) -> bool:
+        gain = abs(gain)
+        self._stalls = self._stalls + 1 if 0.9 * self._least < gain < noise / 10 else 0
+        self._least, self._steps = min(gain, self._least), self._steps + 1
+        return self._stalls > 2 + self._steps // 5
 
 
 @dataclass(frozen=True)

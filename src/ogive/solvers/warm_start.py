@@ -1,6 +1,5 @@
 """A cheap first answer for tall data: the optimum of a sixteenth of its rows."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +8,7 @@ from ogive.arrays import to_numpy
 from ogive.matrix import as_matrix
 from ogive.matrix.base import LocalMatrix, Sums
 from ogive.matrix.products import stack_rows
-from ogive.solvers.ladder import pass_cost
+from ogive.solvers.costs import pass_cost
 from ogive.solvers.objective import Objective, Targets
 
 _ROWS_PER_COLUMN = 15
@@ -36,7 +35,8 @@ def subsample(objective: Objective) -> Objective | None:
     Every class gets an equal share of the sample, so that rare ones are kept whole.
     """
     n_rows, n_columns = objective.matrix.shape
-    fewest = max(_ROWS_PER_COLUMN * n_columns * objective.n_outputs**0.5, 1000)
+    density = (objective.matrix.n_values + 1) / (n_rows * n_columns)
+    fewest = max(_ROWS_PER_COLUMN * n_columns * (objective.n_outputs / density) ** 0.5, 1000)
     most = _MOST_VALUES * n_rows / max(objective.matrix.n_values, 1)
     size = max(min(n_rows / 16, most), fewest)
     if size > min(n_rows / 6, most) or pass_cost(objective) < 4e-4:
@@ -44,6 +44,4 @@ def subsample(objective: Objective) -> Objective | None:
     chances = size / (len(objective.class_totals) * objective.class_totals + 1e-300)
     _, pieces = objective.matrix.sweep(partial(_draw, chances=chances), objective.targets)
     rows, *columns = (stack_rows(piece) if piece else None for piece in pieces)
-    matrix = as_matrix(rows)
-    targets = [Targets(*part) for part in zip(*map(matrix.split, columns), strict=True)]
-    return replace(objective, matrix=matrix, targets=targets)
+    return objective.on(as_matrix(rows), Targets(*columns))

@@ -1,0 +1,26 @@
+"""What a Hessian taken class by class misses: classes that are confused only with each other.
+
+Moving such a group together costs far less than its members' curvatures suggest. Treating the
+Hessian as (between classes) x (between columns), a Kronecker product, finds those cheap moves.
+"""
+
+import numpy as np
+
+
+class Coupling:
+    def __init__(self, together: np.ndarray, variances: np.ndarray, ridge: np.ndarray) -> None:
+        """`together` sums p_k p_l over the rows, `variances` is per direction and unit curvature."""
+        between = -together
+        np.fill_diagonal(between, 0)
+        alone = -between.sum(axis=0) + 1e-20
+        # The first eigenvector moves every class alike, which changes nothing.
+        curvatures, groups = np.linalg.eigh(between + np.diag(alone))
+        self._groups = groups[:, 1:]
+        assumed = alone @ self._groups**2
+        curvatures = np.maximum(curvatures[1:], 1e-3 * assumed)
+        shortfall = 1 / (variances * curvatures + ridge) - 1 / (variances * assumed + ridge)
+        self._shortfall = np.vstack([shortfall, 1 / curvatures - 1 / assumed]).clip(0)
+
+    def extra_step(self, gradient: np.ndarray) -> np.ndarray:
+        """For a gradient with a row per direction, and the intercept's last."""
+        return (gradient @ self._groups * self._shortfall) @ self._groups.T
