@@ -7,7 +7,7 @@ import polars as pl
 
 from ogive.features.tables import TableEncoding
 from ogive.features.tables.categories import Category, Cycle
-from ogive.features.tables.numbers import Number, as_numbers
+from ogive.features.tables.numbers import Number, as_numbers, spread_quantiles
 from ogive.features.tables.text import Text
 from ogive.readers.tables import Table
 from ogive.readers.tables.dates import DAY_ZERO
@@ -79,7 +79,7 @@ def find_effects(model: "Model", frame: pl.DataFrame, labels: np.ndarray) -> lis
                 of_class=model.classes[code],
                 spread=spread,
                 values=[group.value for group in groups],
-                log_odds=[float(log_odds[group.rows].mean()) for group in groups],
+                log_odds=[float(np.median(log_odds[group.rows])) for group in groups],
                 observed_rates=[float(is_class[group.rows].mean()) for group in groups],
                 counts=[len(group.rows) for group in groups],
                 opposite=_are_opposed(log_odds, is_class),
@@ -176,10 +176,8 @@ def _by_range(column: pl.Series) -> list[_Group]:
     present = np.flatnonzero(~np.isnan(numbers))
     present = present[np.argsort(numbers[present], kind="stable")]
     ordered = numbers[present]
-    edges = np.unique(ordered)
-    if len(edges) > _MOST_GROUPS:
-        n_ranges = np.clip(len(present) // 40, 3, _MOST_GROUPS)
-        edges = np.unique(ordered[np.arange(n_ranges) * len(ordered) // n_ranges])
+    n_ranges = min(max(len(present) // 40, 3), _MOST_GROUPS)
+    edges = spread_quantiles(ordered, n_ranges) if len(ordered) else ordered
     ranges = [rows for rows in np.split(present, ordered.searchsorted(edges, "right")) if len(rows)]
     if len(ranges) > 2 and len(ranges[0]) < len(ranges[1]) / 10:
         ranges[:2] = [np.concatenate(ranges[:2])]

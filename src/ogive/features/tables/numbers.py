@@ -1,5 +1,6 @@
 """Numbers: standardised, with a flag where one is missing, and bent into a curve on request."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -89,13 +90,17 @@ def as_numbers(column: pl.Series) -> np.ndarray:
     return column.to_numpy()
 
 
-def _find_knots(values: np.ndarray) -> list[float]:
-    """Quantiles, more of them for more rows. A value that many rows share takes only a few."""
+def spread_quantiles(values: np.ndarray, n_pieces: int) -> np.ndarray:
+    """Values that cut the range into pieces. One that many rows share takes only a few of them."""
     distinct, counts = np.unique(values[:: max(len(values) // 100_000, 1)], return_counts=True)
-    n_pieces = 2 ** int(np.clip(round(np.log2(len(values)) / 3) + 1, 2, 5))
     if len(distinct) > n_pieces + 1:
         share = np.sqrt(counts).cumsum()
-        quantiles = distinct[share.searchsorted(np.linspace(share[0], share[-1], n_pieces + 1))]
-        distinct = np.unique(quantiles)
-    distinct[[0, -1]] = values.min(), values.max()
-    return distinct.tolist() if len(distinct) > 2 else []
+        distinct = distinct[share.searchsorted(np.linspace(share[0], share[-1], n_pieces + 1))]
+    return np.unique([values.min(), *distinct[1:-1], values.max()])
+
+
+def _find_knots(values: np.ndarray) -> list[float]:
+    """About twice the cube root of the rows, and none where there is nothing to bend."""
+    depth = min(max(round(math.log2(len(values)) / 3) + 1, 2), 5)
+    knots = spread_quantiles(values, 2**depth)
+    return knots.tolist() if len(knots) > 2 else []

@@ -71,5 +71,6 @@ def _find_terms(texts: pl.Series) -> pl.DataFrame:
         row, pl.when(row == row.shift(-1)).then(term + " " + term.shift(-1)).alias("term")
     )
     # One phone number is never seen again, but eleven digits in a row are.
-    shapes = words.filter(term.str.contains(r"^\d{3}")).with_columns(term.str.replace_all(".", "#"))
+    shapes = words.filter(term.str.contains(r"^\d{3}"))
+    shapes = shapes.with_columns(term=pl.format("<{} digits>", term.str.len_chars()))
     return pl.concat([words, pairs.drop_nulls(), shapes])
