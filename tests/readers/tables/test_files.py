@@ -120,6 +120,11 @@ def test_the_header_is_found_or_missed(read, text, names):
     assert read(text).frame.columns == names
 
 
+def test_a_class_given_as_the_target_makes_no_header(read):
+    with pytest.raises(InputError, match="no header, so its columns go by position"):
+        read("ham\thello you\nspam\twin now\nham\tsee you\nspam\tcall now\n", target="spam")
+
+
 def test_the_header_can_be_stated(read):
     assert read("5,7\n1,2\n3,4\n", header=True).frame.columns == ["5", "7"]
     assert len(read("a,b\nc,d\n", header=False).frame) == 2

@@ -46,7 +46,13 @@ def find_layout(
     first = _first_table_row(rows, filled)
     named = max(top, key=lambda i: (hits[i], filled[i]))
     votes = _header_votes(rows[first], rows[first + 1 :])
-    if has_header is not False and hits[named] and 2 * filled[named] > filled[first]:
+    # An expected name that recurs in other rows is a value, such as a class given as the target.
+    others = [row for row in rows[named:] if row != rows[named]]
+    is_named = any(
+        simplify(cell) in wanted and cell not in _column(others, position)
+        for position, cell in enumerate(rows[named])
+    )
+    if has_header is not False and is_named and 2 * filled[named] > filled[first]:
         header = named
     elif has_header or (has_header is None and (votes > 0 or (votes == 0 and likely_header))):
         header = first
