@@ -55,7 +55,9 @@ def cats() -> Problem:
         return Problem(file["train_set_x"][:].reshape(209, -1) / 255, file["train_set_y"][:])
 
 
-def easy(n_rows: int, n_columns: int, n_classes: int = 2, seed: int = 0, **settings: Any) -> Problem:
+def easy(
+    n_rows: int, n_columns: int, n_classes: int = 2, seed: int = 0, **settings: Any
+) -> Problem:
     """Independent normal columns."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n_rows, n_columns))
@@ -110,7 +112,9 @@ def text(n_rows: int = 200_000, n_words: int = 100_000, seed: int = 0, **setting
     return Problem(X, draw_labels(rng, X, weights, 4.0), **settings)
 
 
-def neighbours(n_rows: int = 2000, n_columns: int = 10_000, seed: int = 0, **settings: Any) -> Problem:
+def neighbours(
+    n_rows: int = 2000, n_columns: int = 10_000, seed: int = 0, **settings: Any
+) -> Problem:
     """Wide and dense, each column correlated with the one before, and a hundredth of them used."""
     rng = np.random.default_rng(seed)
     columns = rng.standard_normal((n_columns, n_rows))

@@ -52,7 +52,9 @@ def race(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for peer in peers:
-            time_taken, reached = peer_time(peer, problem, optimum, min([limit, *finished.values()]))
+            time_taken, reached = peer_time(
+                peer, problem, optimum, min([limit, *finished.values()])
+            )
             optimum = min(optimum, reached)
             if reached <= optimum * (1 + GAP):
                 finished[peer] = time_taken

@@ -17,7 +17,7 @@ from ogive.errors import InputError
 from ogive.estimators.validation import check_features, encode_labels, row_weights
 from ogive.loss import log_probabilities, probabilities
 from ogive.matrix import LocalMatrix, Matrix, as_matrix, is_dask
-from ogive.matrix.products import few_rows, stack_rows
+from ogive.matrix.products import dot, few_rows, stack_rows
 from ogive.solvers import Solution
 from ogive.solvers.objective import UnusableColumn, refuse_values
 
@@ -43,7 +43,7 @@ def _score(X: Any, weights: np.ndarray, intercept: np.ndarray, finish: Callable)
     def score_part(part: LocalMatrix) -> tuple[None, tuple[list[Array]]]:
         results = []
         for rows in part.blocks(len(intercept)):
-            scores = part.rows(rows, dtype) @ weights
+            scores = dot(part.rows(rows, dtype), weights)
             scores += intercept
             if not namespace(scores).isfinite(scores).all():
                 refuse_values(part)

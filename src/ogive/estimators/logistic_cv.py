@@ -19,7 +19,8 @@ from ogive.estimators.logistic import LogisticRegression
 from ogive.estimators.validation import check_weights
 from ogive.matrix import is_dask
 from ogive.solvers import Solution, solve
-from ogive.solvers.path import Fold, Folds, Path, average
+from ogive.solvers.folds import Fold, Folds
+from ogive.solvers.path import Path, average
 from ogive.solvers.single import goal_for
 
 # Mean scores closer than this are equally good.
@@ -163,11 +164,12 @@ class LogisticRegressionCV(LinearClassifier):
         return ratios
 
     def _split(self, labels: np.ndarray, groups: Any) -> list[Fold]:
-        splitter = check_cv(self.cv, labels, classifier=True)
+        counts = np.bincount(labels)
+        cv = int(np.clip(counts.max(), 2, 5)) if self.cv is None else self.cv
+        splitter = check_cv(cv, labels, classifier=True)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")  # Ours names it.
             splits = list(splitter.split(labels[:, None], labels, groups))
-        counts = np.bincount(labels)
         if len(splits) < len(labels) / 2 and (scarce := counts < len(splits)).any():
             warnings.warn(
                 f"Classes {self.classes_[scarce].tolist()} have fewer rows than the "

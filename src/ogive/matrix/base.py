@@ -48,6 +48,8 @@ class Matrix(ABC):
     dtype: type[np.floating]
     """The precision that loses nothing of the stored values: float32 or float64."""
     n_values: int
+    expansion = 1
+    """How many times larger rows are once read than as they are stored."""
     is_sparse = False
     in_memory = False
     """Whether the values lie in this process's own memory, where a copy of some is affordable."""
@@ -108,7 +110,7 @@ class LocalMatrix(Matrix):
         """The parts depend on the shape alone, so every number of threads gives the same sums."""
         n_rows, n_columns = self.shape
         work = self.n_values + _ROW_COST * n_rows
-        count = 2 ** sum(work > size for size in (4e5, 1e7, 4e7, 1.6e8, 6.4e8))
+        count = 2 ** sum(work > size for size in (6e5, 1e7, 4e7, 1.6e8, 6.4e8))
         while count > 2 and self.n_values < 32 * count * n_columns:
             count //= 2
         return ranges(n_rows, max(-(-n_rows // count), 1))

@@ -1,6 +1,7 @@
 """X column by column, in float32, for the coordinate methods."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -72,12 +73,16 @@ def _scatter(
 
 
 class SparseColumns(Columns):
-    """Every column, transposed once and on threads."""
+    """Every column: the user's own, or else transposed once, on threads."""
 
-    def __init__(self, matrix: LocalMatrix) -> None:
+    def __init__(self, matrix: Any) -> None:
+        if (csc := matrix.csc) is not None:
+            self.values, self.starts = csc.data, csc.indptr.astype(np.uint64)
+            self.rows = csc.indices.view(f"u{csc.indices.itemsize}")
+            return
         n_rows, n_columns = matrix.shape
-        halves = ranges(n_rows, -(-n_rows // min(len(matrix.part_ranges), 4)))
-        blocks = [matrix.window(rows).csr for rows in halves]  # type: ignore[attr-defined]
+        spans = ranges(n_rows, -(-n_rows // min(len(matrix.part_ranges), 4)))
+        blocks = [matrix.window(rows).csr for rows in spans]
         counts = np.zeros((len(blocks), n_columns), np.uint64)
         map_threads(lambda i: _count(blocks[i].indices, counts[i]), range(len(blocks)))
         self.starts = np.append(np.uint64(0), counts.sum(axis=0).cumsum())
@@ -88,7 +93,7 @@ class SparseColumns(Columns):
         def scatter(i: int) -> None:
             block = blocks[i]
             arrays = block.data, block.indices, block.indptr
-            _scatter(*arrays, halves[i].start, ends[i], self.values, self.rows)
+            _scatter(*arrays, spans[i].start, ends[i], self.values, self.rows)
 
         map_threads(scatter, range(len(blocks)))
 

@@ -21,22 +21,33 @@ class DenseMatrix(LocalMatrix):
     def __init__(self, values: np.ndarray, scale: float = 1.0) -> None:
         self.values, self.scale = values, scale
         self.shape = values.shape[0], values.shape[1]
+        self._whole, self._first = values, 0
         self.n_values = values.size
         self.in_memory = not _is_mapped(values)
         self.dtype = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+        self.expansion = max(np.dtype(self.dtype).itemsize // values.itemsize, 1)
 
     def rows(self, index: Rows, dtype: Any = None) -> np.ndarray:
         dtype = dtype or self.dtype
-        can_take = not isinstance(index, slice) and self.values.flags.c_contiguous
-        block = self.values.take(index, axis=0) if can_take else self.values[index]
+        block = self.values[index] if isinstance(index, slice) else self._gather(index)
         if self.scale != 1:
             return np.multiply(block, self.scale, dtype=dtype)
         if block.itemsize not in block.strides or min(block.strides) < 0:
             return np.ascontiguousarray(block, dtype)  # BLAS cannot step over gaps.
         return block.astype(dtype, copy=False)
 
+    def _gather(self, index: np.ndarray) -> np.ndarray:
+        """`take` reads in memory's own order, but would first copy an array with gaps."""
+        if self._whole.flags.c_contiguous:
+            return self.values.take(index, axis=0)
+        if self._whole.flags.f_contiguous:
+            return self._whole.T.take(index + self._first, axis=1).T
+        return self.values[index]
+
     def window(self, rows: slice) -> "DenseMatrix":
-        return DenseMatrix(self.values[rows], self.scale)
+        window = DenseMatrix(self.values[rows], self.scale)
+        window._whole, window._first = self._whole, self._first + rows.start
+        return window
 
 
 class TensorMatrix(LocalMatrix):

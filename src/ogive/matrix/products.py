@@ -13,11 +13,11 @@ def is_sparse(block: Array) -> bool:
     return hasattr(block, "tocsr")
 
 
-def column_sums(block: Array, weights: Array) -> Array:
-    """block.T @ weights. With so small a result, only `dot` lets other threads run meanwhile."""
-    if type(block) is np.ndarray and block.flags.forc:
-        return np.dot(block.T, weights)
-    return block.T @ weights
+def dot(first: Array, second: Array) -> Array:
+    """first @ second. For a small result only `np.dot` frees the GIL, but it copies any gaps."""
+    if type(first) is np.ndarray and first.flags.forc:
+        return np.dot(first, second)
+    return first @ second
 
 
 def stack_rows(blocks: list[Array]) -> Array:
@@ -35,6 +35,24 @@ def few_rows(part: LocalMatrix, count: int) -> Array:
     n_rows = part.shape[0]
     count = min(count, n_rows)
     return part.rows(np.arange(count) * n_rows // max(count, 1), np.float64)
+
+
+def correlation(matrix: Matrix) -> float:
+    """The mean squared eigenvalue of the columns' correlations: 1 if they are independent.
+
+    Products between a few standardised rows have that variance. NaN where they cannot tell.
+    """
+    if matrix.is_sparse or not isinstance(matrix, LocalMatrix) or matrix.shape[0] < 20:
+        return np.nan
+    stride = matrix.shape[1] // 2000 + 1
+    rows = to_numpy(few_rows(matrix, 50))[:, ::stride]
+    rows = rows - rows.mean(axis=0)
+    rows /= np.sqrt(np.einsum("ij,ij->j", rows, rows)) + 1e-300
+    products, count = rows @ rows.T, len(rows)
+    total, own = products.trace(), products.diagonal()
+    # Centring alone gives each pair of rows a small product, which is taken out.
+    squares = np.vdot(products, products) - own @ own - total**2 / (count * (count - 1))
+    return 1 + stride * (squares * count / (count - 2) / total - 1)
 
 
 def read(part: LocalMatrix, index: Any, dtype: Any, shift: np.ndarray | None) -> Array:
@@ -107,8 +125,8 @@ def part_gram(
             continue
         root = part.place(weights[span] ** 0.5, dtype)
         block = block * root[:, None]
-        products += to_numpy(column_sums(block, block))
-        sums += to_numpy(column_sums(block, root))
+        products += to_numpy(dot(block.T, block))
+        sums += to_numpy(dot(block.T, root))
     if part.is_sparse:
         _mirror(result)
     result[:-1, -1] = sums

@@ -29,6 +29,8 @@ class SparseMatrix(LocalMatrix):
         if not checked and not self.csr.has_canonical_format:
             self.csr = self.csr.copy() if csr is X else self.csr
             self.csr.sum_duplicates()
+        self.csc = X if X.format == "csc" and X.nnz == self.csr.nnz else None
+        """The user's own columns, if they came so and hold no entry twice."""
         self.shape = self.csr.shape
         self.n_values = len(self.csr.data)
 

@@ -1,6 +1,6 @@
 """Convex solvers: the optimum of the logistic objective, with nothing to choose."""
 
-from ogive.solvers.path import PenaltyChoice, choose_penalty
+from ogive.solvers.penalty_choice import PenaltyChoice, choose_penalty
 from ogive.solvers.single import solve
 from ogive.solvers.stopping import Solution
 

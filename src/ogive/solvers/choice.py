@@ -1,9 +1,11 @@
 """Which method to use, decided from the data's shape and the penalty."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
+from ogive.matrix.products import correlation
 from ogive.solvers.costs import pass_cost
 from ogive.solvers.dual import DualAscent, suits_dual
 from ogive.solvers.ladder import Ladder
@@ -19,92 +21,78 @@ class Solver:
     """Fits objectives that share one matrix. What one fit learns of the matrix speeds the next."""
 
     def __init__(self, n_fits: int = 1) -> None:
+        """`n_fits` is about how many will share the cost of any preparation."""
         self._n_fits = n_fits
         self._trusts_dual = True
         self._proximal = ProximalNewton()
         self._ladder: Ladder | None = None
         self._row_space: RowSpace | None = None
-        self._short_solver: Solver | None = None
 
     def forget_curvature(self) -> None:
         """Say that the next objective is too different to share the last one's Hessian."""
         if self._ladder:
             self._ladder.is_ready = False
-        if self._short_solver:
-            self._short_solver.forget_curvature()
 
     def fit(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
         if objective.lacks_a_class:
             start = objective.intercept_only()
         if objective.l1:
-            point = self._first_point(objective, start, goal)
-            return self._proximal.run(objective, point, goal)
-        if (
-            self._trusts_dual
-            and goal.max_iter is None
-            and not goal.is_fine
-            and suits_dual(objective)
-        ):
-            solution = DualAscent(objective).run(
-                goal, patience=40 if objective.n_outputs == 1 else 200
-            )
-            self._trusts_dual = solution.converged
-            return (
-                solution
-                if solution.converged
-                else self._descend(objective, solution.parameters, goal)
-            )
-        budget = row_space_cost(objective) / (self._n_fits * pass_cost(objective))
-        if budget == np.inf or goal.max_iter == 0:
-            return self._descend(objective, start, goal)
-        if budget > 25 and not self._row_space:
-            # Columns that are nearly independent are done before the Gram matrix would be.
-            trial = self._descend(objective, start, goal._replace(patience=int(budget)))
-            if trial.converged or trial.separable or goal.is_spent(trial.n_iter):
-                return trial
-        return self._fit_wide(objective, start, goal)
+            return self._proximal.run(objective, _first_point(objective, start, goal), goal)
+        if goal.max_iter is None:  # A limit counts Newton's steps, so it leaves no choice.
+            if self._trusts_dual and not goal.is_fine and suits_dual(objective):
+                return self._fit_sparse(objective, goal)
+            if row_space_cost(objective) < math.inf:
+                return self._fit_wide(objective, start, goal)
+        return self._fit_newton(objective, start, goal)
+
+    def _fit_newton(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
+        point = _first_point(objective, start, goal)
+        self._ladder = self._ladder or Ladder(objective)
+        return Newton(objective, point, self._ladder, goal).run()
+
+    def _fit_sparse(self, objective: Objective, goal: Goal) -> Solution:
+        # With many classes Newton's steps are so dear that the dual may take its time.
+        solution = DualAscent(objective).run(goal, patience=40 if objective.n_outputs == 1 else 200)
+        if solution.converged:
+            return solution
+        self._trusts_dual = False
+        return self._fit_newton(objective, solution.parameters, goal)
 
     def _fit_wide(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
-        if self._row_space is None:
-            self._row_space, self._short_solver = RowSpace(objective), Solver()
-        space, solver = self._row_space, self._short_solver
-        assert solver
+        passes = row_space_cost(objective) / (self._n_fits * pass_cost(objective))
+        if (
+            not self._row_space
+            and passes > 12
+            and (passes > 150 or correlation(objective.matrix) < 2)
+        ):
+            # Columns that are nearly independent are done before the Gram matrix would be.
+            trial = self._fit_newton(objective, start, goal._replace(patience=2 * passes + 30))
+            if trial.converged or trial.separable:
+                return trial
+            self._ladder = None
+
+        space = self._row_space = self._row_space or RowSpace(objective)
         short = space.objective(objective)
-        solution = solver._descend(
-            short, None if start is None else space.shorten(start, objective.matrix), goal
-        )
-        is_accurate = solution.separable or space.is_accurate(short, solver.last_point)
-        solution = replace(solution, parameters=space.widen(solution.parameters, objective.matrix))
-        if is_accurate or not solution.converged:
+        point = _first_point(short, None if start is None else space.shorten(start), goal)
+        self._ladder = self._ladder or Ladder(short, is_known_hard=True)
+        newton = Newton(short, point, self._ladder, goal)
+        solution = newton.run()
+        solution = replace(solution, parameters=space.widen(solution.parameters))
+        if solution.separable or space.is_accurate(short, newton.point):
             return solution
         if space.dtype is np.float32:
-            self._row_space = None
-            return self._fit_wide(objective.in_float64(), start, goal)
-        return self._descend(objective, solution.parameters, goal)
+            self._row_space, self._ladder = RowSpace(objective.in_float64()), None
+            return self._fit_wide(objective, start, goal)
+        return Solver()._fit_newton(objective, solution.parameters, goal)
 
-    def _descend(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
-        point = self._first_point(objective, start, goal)
-        self._ladder = self._ladder or Ladder(objective)
-        newton = Newton(objective, point, self._ladder, goal)
-        solution = newton.run()
-        self.last_point = newton.point
-        return solution
 
-    def _first_point(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Point:
-        point = None
-        if start is None and goal.max_iter is None:
-            start = self._rough_start(objective)
-        if start is not None:
-            point = objective.at(start)
-        if point is None or not point.value < objective.intercept_only_loss():
-            point = objective.at(objective.intercept_only())
-        return point
-
-    def _rough_start(self, objective: Objective) -> np.ndarray | None:
-        sample = subsample(objective)
-        if sample is None:
-            return None
-        # The sample's optimum is itself off by about half a unit of loss per parameter and row.
+def _first_point(objective: Objective, start: np.ndarray | None, goal: Goal) -> Point:
+    """`start`, or else a sample's optimum, unless the intercept alone does better."""
+    if start is None and goal.max_iter is None and (sample := subsample(objective)):
+        # That optimum is itself off by about a unit of loss per parameter and row drawn.
         sampling_error = objective.n_parameters / sample.matrix.shape[0]
-        rough = Solver().fit(sample, None, Goal(sampling_error, max_iter=None, move=np.inf))
-        return None if rough.separable else rough.parameters
+        rough = Solver().fit(sample, None, Goal(sampling_error, move=math.inf, doubts_stale=False))
+        start = None if rough.separable else rough.parameters
+    if start is not None and (point := objective.at(start)).value < objective.intercept_only_loss():
+        return point
+    return objective.at(objective.intercept_only())

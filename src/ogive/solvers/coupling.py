@@ -15,7 +15,7 @@ class Coupling:
         alone = -between.sum(axis=0) + 1e-20
         # The first eigenvector moves every class alike, which changes nothing.
         curvatures, groups = np.linalg.eigh(between + np.diag(alone))
-        self._groups = groups[:, 1:]
+        self._groups = groups[:, 1:].astype(np.float32 if len(groups) > 100 else np.float64)
         assumed = alone @ self._groups**2
         curvatures = np.maximum(curvatures[1:], 1e-3 * assumed)
         shortfall = 1 / (variances * curvatures + ridge) - 1 / (variances * assumed + ridge)
@@ -23,4 +23,6 @@ class Coupling:
 
     def extra_step(self, gradient: np.ndarray) -> np.ndarray:
         """For a gradient with a row per direction, and the intercept's last."""
-        return (gradient @ self._groups * self._shortfall) @ self._groups.T
+        groups = self._groups
+        amounts = gradient.astype(groups.dtype) @ groups * self._shortfall
+        return amounts.astype(groups.dtype) @ groups.T

@@ -26,10 +26,6 @@ class Curvature:
             ladder.refresh(objective, point.scores)
         self._start_afresh(point)
 
-    @property
-    def is_dear(self) -> bool:
-        return self._ladder.refresh_cost > 3
-
     def propose(self, objective: Objective, point: Point) -> tuple[np.ndarray, float, float]:
         """The next step, what it should gain, and the most that may be left to gain.
 
@@ -38,8 +34,7 @@ class Curvature:
         preconditioner = self._ladder.preconditioner
         step = self._secants.step(point.gradient, preconditioner.solve)
         gain = -float(np.vdot(point.gradient, step)) / (2 * point.value)
-        if gain > 2 and not self._gains and self._ladder.can_leave_diagonal:
-            # To promise more than the whole objective, it must count correlated columns twice.
+        if not self.age and gain > self._ladder.credible_gain:
             self._climb(objective, point)
             return self.propose(objective, point)
         gap = abs(gain) * preconditioner.doubt / min(self._secants.scale, 1)
@@ -70,7 +65,7 @@ class Curvature:
         self.age += 1
         self._drift += point.move
         # A row's curvature may have fallen by e^drift, and its step been that much too short.
-        self.possible_move = point.move * math.exp(min(self._drift, 50))
+        self.possible_move = point.move * math.exp(min(self._drift, 50) * self._goal.doubts_stale)
         # Where exact Newton crawls, rounding has blurred the Hessian, and secants must restore it.
         is_crawling = len(self._gains) > 40 and self._rate() > 0.9 and point.move < 1
         if self._ladder.is_free and self._drift > 0.01 and not is_crawling:
@@ -84,7 +79,11 @@ class Curvature:
         if staleness < 2 and self._is_too_rough(gap):
             self._climb(objective, point)
         elif self._is_too_old(gap, staleness):
+            secants = self._secants
             self.refresh(objective, point)
+            if self._ladder.is_diagonal:  # It knows far less than the secants do.
+                self._secants = secants
+                secants.learn(before, point, self._ladder.preconditioner.solve)
         else:
             scale = self._secants.scale
             self._secants.learn(before, point, self._ladder.preconditioner.solve)
@@ -93,15 +92,19 @@ class Curvature:
 
     def _is_too_rough(self, gap: float) -> bool:
         cost = self._ladder.climb_cost
-        return len(self._gains) >= max(3, cost / 10) and self.steps_left(gap) > 5 + 3 * cost
+        # Early steps are slow on any rung, so columns that look easy get longer to prove it.
+        trial = cost / (1 if self._ladder.is_independent else 10)
+        return len(self._gains) >= max(3, trial) and self.steps_left(gap) > 5 + 3 * cost
 
     def _is_too_old(self, gap: float, staleness: float) -> bool:
         cost, steps_left = self._ladder.refresh_cost, self.steps_left(gap)
         # The rule for stopping will need this refresh anyway, and now it also saves steps.
         is_near_end = steps_left < 3 or gap < (0.02 if cost < 1.5 else self._goal.gap)
-        if self._drift > 1 and is_near_end and self._goal.move < math.inf:
+        if self._drift > 1 and is_near_end and self._goal.doubts_stale:
             return True
-        is_stale = staleness > _STALE and self.age > 0.15 * cost
+        if self._ladder.is_diagonal and self._ladder.is_independent:
+            cost += 30  # Such a diagonal changes only in scale, which the secants follow.
+        is_stale = staleness > _STALE and self.age > cost / 4
         has_drifted = self._drift > 2 and self.age > 5 + 3 * cost / max(self._drift / 30, 1)
         return (is_stale or has_drifted) and steps_left > cost
 

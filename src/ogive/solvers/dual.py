@@ -153,7 +153,9 @@ class DualAscent:
         short = self._objective.on(DenseMatrix(short_rows), targets)
         short = replace(short, fit_intercept=False, centre=None)
         start = np.vstack([-short_rows.T @ old, np.zeros(old.shape[1])])
-        fit = Newton(short, short.at(start), Ladder(short), Goal(1e-9, move=math.inf)).run()
+        fit = Newton(
+            short, short.at(start), Ladder(short), Goal(1e-9, move=math.inf, doubts_stale=False)
+        ).run()
 
         scores = short_rows @ fit.coef.T + targets.offset
         if scores.shape[1] == 1:

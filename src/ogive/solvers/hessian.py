@@ -5,7 +5,7 @@ resists any change in the difference between the two classes' weights. Two class
 """
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 from typing import Any
 
@@ -18,6 +18,11 @@ from ogive.matrix.products import part_gram
 from ogive.solvers.cholesky import SMALLEST_PIVOT, Cholesky
 from ogive.solvers.objective import Objective, Targets, refuse_values
 from ogive.solvers.sampling import CURVATURE_FLOOR, Draw, Sampler, row_curvatures
+
+
+@cache
+def _pairs(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.triu_indices(n_classes, 1)
 
 
 def _pair_curvatures(targets: Targets, scores: Array) -> Iterator[np.ndarray]:
@@ -64,7 +69,7 @@ def assemble(grams: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The Hessian, indexed [move, column, move, column], for moves that are sets of classes."""
     if len(moves) == 1:
         return grams[0][None, :, None, :]
-    first, second = np.triu_indices(len(moves), 1)
+    first, second = _pairs(len(moves))
     parted, count, size = moves[first] - moves[second], moves.shape[1], grams.shape[1]
     hessian = np.empty((count, size, count, size))
     for move, signs in enumerate(parted.T):
@@ -82,8 +87,8 @@ def _tree_moves(grams: np.ndarray, n_classes: int) -> np.ndarray:
     """
     diagonals = np.einsum("pjj->pj", grams)
     stiffness = np.zeros((n_classes, n_classes))
-    relative = diagonals / (np.quantile(diagonals, 0.25, axis=0) + 1e-290)
-    stiffness[np.triu_indices(n_classes, 1)] = relative.max(axis=1)
+    relative = diagonals / (np.sort(diagonals, axis=0)[len(grams) // 4] + 1e-290)
+    stiffness[_pairs(n_classes)] = relative.max(axis=1)
     stiffness += stiffness.T
     moves, is_joined = np.zeros((n_classes, n_classes - 1)), np.arange(n_classes) == 0
     for edge in range(n_classes - 1):
@@ -114,14 +119,19 @@ class FullHessian:
             # Separation can leave a move less curvature than its gradient has rounding error.
             diagonals = np.einsum("pjj->pj", grams)
             diagonals += 1e-16 * diagonals.max(axis=0)
-        self._moves = np.ones((1, 1)) if n_outputs == 1 else _tree_moves(grams, n_outputs)
-        hessian = assemble(grams[:, :size, :size], self._moves)
-        self._factor = Cholesky(hessian.reshape(len(hessian) * size, -1))
+        # Adding one number to every class changes nothing, so the first class is held still.
+        self._factorise(grams[:, :size, :size], np.eye(n_outputs)[:, n_outputs > 1 :])
+        if n_outputs > 1 and self._factor.smallest_pivot < 1e-4:
+            self._factorise(grams[:, :size, :size], _tree_moves(grams, n_outputs))
         if self._dtype is np.float32 and not (
             self._factor.smallest_pivot > SMALLEST_PIVOT[np.float32] and np.isfinite(grams).all()
         ):
             self._dtype = np.float64
             self.refresh(objective, scores)
+
+    def _factorise(self, grams: np.ndarray, moves: np.ndarray) -> None:
+        hessian = assemble(grams, moves)
+        self._moves, self._factor = moves, Cholesky(hessian.reshape(len(hessian) * self._size, -1))
 
     def bound(self, gradient: np.ndarray, l2: float) -> float:
         return np.inf

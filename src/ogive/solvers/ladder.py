@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ogive.matrix.base import PerPart
+from ogive.matrix.products import correlation
 from ogive.solvers.costs import CALL, FLOP, gram_cost, hessian_cost, pass_cost, sample_size
 from ogive.solvers.hessian import FullHessian
 from ogive.solvers.objective import Objective
@@ -69,18 +70,18 @@ def _per_class_rungs(objective: Objective, one_pass: float) -> Iterator[Rung]:
     def rung(size: float, n_directions: int = 0, n_leading: int = 0, setup_cost: float = 0) -> Rung:
         sampler = Sampler(size if size < n_rows / 2 and not is_sparse else np.inf)
         rows = min(sampler.size, n_rows)
-        cost = one_pass * (0.5 + 2 * rows / n_rows)
+        cost = one_pass * (1 + 3 * rows / n_rows)
         if not n_directions:
             return Rung(partial(DiagonalHessian, sampler), cost)
         cost += 2 * rows * n_columns * n_directions * FLOP
         cost += n_outputs * (CALL + 35 * n_leading**3 * FLOP)
         return Rung(partial(PrincipalHessian, sampler, n_directions, n_leading), cost, setup_cost)
 
-    yield rung(max(2000, 100 * n_outputs))
+    yield rung(max(1000, 100 * n_outputs))
     if n_columns <= _LARGEST_EIGENPROBLEM and n_outputs > 1:
         setup_cost = gram_cost(objective, 8 * n_columns) + 10 * n_columns**3 * FLOP
         setup_cost += 1e-7 * n_columns**2 * (n_columns < 300)
-        affordable = (one_pass / (n_outputs * 20 * FLOP)) ** (1 / 3)
+        affordable = (one_pass / (n_outputs * (20 if n_outputs < 100 else 200) * FLOP)) ** (1 / 3)
         n_leading = min(int(max(affordable, 32)), n_columns)
         yield rung(max(3000, 40 * n_outputs), n_columns, n_leading, setup_cost)
     elif n_columns > 1500 and not is_sparse:
@@ -96,30 +97,49 @@ class Ladder:
     Its costs are counted in passes over X.
     """
 
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, is_known_hard: bool = False) -> None:
         self._one_pass = one_pass = pass_cost(objective)
-        rungs = list(_full_rungs(objective))
-        budget = max(5 * one_pass, 1e-3)
-        self._is_diagonal = not rungs or rungs[0].cost > budget
-        if self._is_diagonal:
-            limit = rungs[0].cost / 3 if rungs else np.inf
-            rough = _per_class_rungs(objective, one_pass)
-            rungs = [next(rough), *(rung for rung in rough if rung.cost < limit), *rungs]
-        self._rungs = rungs
         self.memory = int(min(max(one_pass / (3e-9 * objective.n_parameters), 5), 30))
         """How many steps L-BFGS can remember without costing much more than a pass."""
+        full = list(_full_rungs(objective))
+        full_cost = full[0].cost if full else np.inf
+        self._correlation = np.inf if is_known_hard else np.nan
+        if full_cost > max(1.5 * one_pass, 3e-4) and not is_known_hard:
+            self._correlation = correlation(objective.matrix)
+        # Without a penalty, nothing bounds the gap that the diagonal might be missing.
+        self.is_independent = self._correlation < 1.4 and objective.l2 > 0
+        """Whether the columns look independent, so that the diagonal should do."""
+
+        diagonal, *rough = _per_class_rungs(objective, one_pass)
+        # A few leading directions are no help where all directions are alike.
+        has_all_directions = (
+            objective.n_outputs > 1 and objective.matrix.shape[1] <= _LARGEST_EIGENPROBLEM
+        )
+        if (self.is_independent or (is_known_hard and full)) and not has_all_directions:
+            rough = []
+        self._rungs = [diagonal, *(rung for rung in rough if rung.cost < full_cost / 3), *full]
+        affordable = max(5 * one_pass, 1e-3) * (not self.is_independent)
+        if full_cost <= affordable:
+            self._rungs = full
+        elif self._rungs[1:]:
+            affordable = max(affordable, 100 * one_pass * (self._correlation > 3))
+            if is_known_hard or self._rungs[1].cost <= affordable:
+                del self._rungs[0]
         self._stand_on_first()
-        if self.climb_cost * one_pass <= budget and self._is_diagonal:
-            self.climb()
 
     def _stand_on_first(self) -> None:
         self.preconditioner, self.is_ready = self._rungs[0].make(), False
+        self.is_diagonal = type(self.preconditioner) is DiagonalHessian
         self.refresh_cost = self._rungs[0].refresh_cost / self._one_pass
         self.climb_cost = self._rungs[1].cost / self._one_pass if self._rungs[1:] else np.inf
         self.is_free = self._rungs[0].refresh_cost < 3e-4 and not self._rungs[1:]
         """Whether it is exact, and so cheap that every step may as well be Newton's own."""
-        self.is_dear = self.refresh_cost > 3
-        self.can_leave_diagonal = self._is_diagonal and self.climb_cost < 100
+        self.credible_gain = np.inf
+        """A step that promises more than this many times the whole objective calls for a climb."""
+        if self.is_diagonal and self.climb_cost < 100 and np.isnan(self._correlation):
+            self.credible_gain = 2  # It is counting correlated columns twice.
+        elif isinstance(self.preconditioner, FullHessian) and self._rungs[1:]:
+            self.credible_gain = 50  # Its sample lacks the few rows that part two columns.
 
     def refresh(self, objective: Objective, scores: PerPart) -> None:
         self.preconditioner.refresh(objective, scores)
@@ -127,5 +147,4 @@ class Ladder:
 
     def climb(self) -> None:
         del self._rungs[0]
-        self._is_diagonal = False
         self._stand_on_first()

@@ -135,6 +135,10 @@ class HessianModel:
             change @ (slopes + reduced @ change / 2) + objective.l1 * (abs(new) - abs(old)).sum()
         )
 
+        if gain > 50 * point.value and self._sampler.size < np.inf:
+            self._sampler.size = np.inf  # The sample lacks the few rows that part two columns.
+            return self.minimize(objective, point, working)
+
         parameters = point.parameters.copy()
         parameters[columns] = new.reshape(n_outputs, -1).T
         parameters[-1] -= inverse @ (intercept_slopes + coupling @ change)

@@ -14,7 +14,7 @@ def advance(
 ) -> Point | None:
     """The point at `target`, a better one on the line to it, or None if none is lower.
 
-    `stretch` allows a second pass to go further, which pays where the next step would be dear.
+    `stretch` allows a second pass to go further, which pays where the optimum may be at infinity.
     """
     end = objective.at(target, start)
     step = target - start.parameters

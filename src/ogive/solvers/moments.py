@@ -7,7 +7,7 @@ import numpy as np
 from ogive.arrays import Array, to_numpy
 from ogive.loss import softmax
 from ogive.matrix.base import LocalMatrix
-from ogive.matrix.products import column_sums, read
+from ogive.matrix.products import dot, read
 from ogive.solvers.objective import Targets
 from ogive.solvers.sampling import Draw, row_curvatures
 
@@ -46,6 +46,10 @@ def part_moments(
         curvatures[rows] = to_numpy(row_curvatures(targets, scores, rows)) + 1e-25
     # Every class gets its share of the sample, however rare it is.
     index, counts = draw(curvatures @ (1 / curvatures.sum(axis=0)))
+    exact = None
+    if index is not None and basis is None:
+        # Sampling error in the means would add up over the columns, and they cost only a product.
+        exact = _exact_sums(part, curvatures, centre, dtype)
     if index is not None:
         curvatures = curvatures[index] * counts[:, None].astype(dtype)
 
@@ -54,12 +58,12 @@ def part_moments(
     leading = np.ones((len(curvatures), n_leading + 1), dtype)
     for rows, span in part.chosen_blocks(index):
         block, weights = read(part, rows, dtype, centre), part.place(curvatures[span])
-        sums += to_numpy(column_sums(block, weights))
+        sums += to_numpy(dot(block.T, weights))
         if basis is None or basis.shape[1] < n_columns:
-            squares += to_numpy(column_sums(block**2, weights))
+            squares += to_numpy(dot((block**2).T, weights))
         if basis is not None:
             turned = block @ part.place(basis, dtype)
-            turned_squares += to_numpy(column_sums(turned**2, weights))
+            turned_squares += to_numpy(dot((turned**2).T, weights))
             leading[span, :-1] = to_numpy(turned[:, :n_leading])
     if basis is not None:
         quota = ROWS_PER_LEADING_DIRECTION * n_leading * part.shape[0] / n_rows
@@ -71,7 +75,23 @@ def part_moments(
         chances *= np.sqrt(weights, dtype=np.float32)[..., None]
         together = (chances.T @ chances).astype(float)
     totals = curvatures.sum(axis=0, dtype=float)
+    if exact:
+        variances = np.maximum(squares - sums**2 / totals, 0) / totals
+        totals, sums = exact
+        squares = variances * totals + sums**2 / totals
     return Moments(totals, sums, squares, turned_squares, leading_grams, together)
+
+
+def _exact_sums(
+    part: LocalMatrix, curvatures: np.ndarray, centre: np.ndarray | None, dtype: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    totals, sums = (
+        curvatures.sum(axis=0, dtype=float),
+        np.zeros((part.shape[1], curvatures.shape[1])),
+    )
+    for rows in part.blocks():
+        sums += to_numpy(dot(part.rows(rows, dtype).T, part.place(curvatures[rows])))
+    return totals, sums if centre is None else sums - np.outer(centre, totals)
 
 
 def _class_grams(rows: np.ndarray, curvatures: np.ndarray, quota: float) -> Array:

@@ -5,8 +5,6 @@ Otherwise it serves as the starting matrix of L-BFGS, which corrects it from the
 The gradient always comes from every row, so the Hessian changes the path and never the answer.
 """
 
-import math
-import os
 
 import numpy as np
 
@@ -17,7 +15,6 @@ from ogive.solvers.line_search import advance, last_step
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.stopping import PROMISED_GAP, Floor, Goal, Solution
 
-TRACE = os.environ.get("TRACE")
 _MOST_FAILURES = 10
 
 
@@ -37,14 +34,6 @@ class Newton:
     def _iterate(self) -> Solution | None:
         objective, point, goal, curvature = self.objective, self.point, self._goal, self._curvature
         step, gain, gap = curvature.propose(objective, point)
-        if TRACE:
-            print(
-                self._n_iter,
-                objective.matrix.shape,
-                type(curvature._ladder.preconditioner).__name__,
-                len(curvature._ladder._rungs),
-                f"age {curvature.age} value {point.value:.9g} gain {gain:.1e} gap {gap:.1e} move {point.move:.2g} drift {curvature._drift:.2g} scale {curvature._secants.scale:.2g}",
-            )
         is_floor = self._floor.is_reached(gain, objective.noise)
         if gain == 0 or goal.is_met(0 if is_floor else gap, curvature.possible_move):
             if gap > max(goal.gap, 1e-12) and self._try_harder():
@@ -62,7 +51,10 @@ class Newton:
         ):
             return self._give_up(gap)
 
-        stretch = not curvature.age and (curvature.is_dear or not objective.l2)
+        if not n_iter and not point.parameters[:-1].any():
+            # No step can gain more than the whole objective, whatever a rough Hessian promises.
+            step *= _first_stretch(objective, gain * point.value) / max(gain, 1)
+        stretch = not curvature.age and not objective.l2
         reached = advance(objective, point, point.parameters + step, stretch) if gain > 0 else None
         if reached is None:
             self._failures += 1
@@ -115,3 +107,14 @@ def _leads_nowhere(objective: Objective, start: Point, end: Point, gain: float) 
     """
     far_slope = objective.between(start, end, 50.0)[1]
     return gain < 1e-18 or abs(far_slope) < 1e-4 * gain * end.value
+
+
+def _first_stretch(objective: Objective, gain: float) -> float:
+    """Newton's first step is least squares, which falls short of the optimum by 1 - R².
+
+    That is exact for normal columns and even classes, and is trusted less as they get uneven.
+    """
+    totals = objective.class_totals
+    explained = 2 * gain / (totals.sum() * (len(totals) - 1))
+    evenness = min(1.5 * totals.min() / totals.mean(), 1)
+    return 1 / (1 - evenness * min(explained, 0.75)) if explained < 1 else 1

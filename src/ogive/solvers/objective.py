@@ -16,8 +16,9 @@ import numpy as np
 from ogive.arrays import Array, namespace, to_numpy
 from ogive.errors import InputError
 from ogive.loss import sigmoid_loss, softmax_loss
-from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums
-from ogive.matrix.products import column_sums, read, stack_rows
+from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums, ranges
+from ogive.matrix.products import dot, read, stack_rows
+from ogive.matrix.threads import as_worker
 
 # Beyond this score a row's probabilities no longer change in float64.
 _SATURATED = 600.0
@@ -147,11 +148,20 @@ class Objective:
         ridge = self.l2 / 2 * float(np.vdot(weights, weights)) if self.l2 else 0.0
         return ridge + self.l1 * float(np.abs(weights).sum()) if self.l1 else ridge
 
+    def _sweep(self, *arguments: Any) -> tuple[PerPart, Sums]:
+        """Waking threads takes longer than a light pass does."""
+        work = (self.matrix.n_values + 30 * self.matrix.shape[0]) * self.n_outputs
+        return (
+            self.matrix.sweep(*arguments)
+            if work > 2e6
+            else as_worker(self.matrix.sweep, *arguments)
+        )
+
     def at(self, parameters: np.ndarray, before: Point | None = None) -> Point:
         """One pass over X."""
         measure = partial(_measure, parameters=parameters, dtype=self.dtype, shift=self.shift)
         earlier_scores = self.matrix.split(None) if before is None else before.scores
-        scores, (loss, gradient, moves) = self.matrix.sweep(measure, self.targets, earlier_scores)
+        scores, (loss, gradient, moves) = self._sweep(measure, self.targets, earlier_scores)
         if before is None and not np.isfinite(gradient).all():
             refuse_values(self.matrix)
         gradient[:-1] += self.l2 * parameters[:-1]
@@ -167,7 +177,7 @@ class Objective:
     def between(self, start: Point, end: Point, length: float) -> tuple[float, float]:
         """The value and slope `length` of the way from `start` to `end`, from scores alone."""
         measure = partial(_measure_between, length=length)
-        _, (loss, slope) = self.matrix.sweep(measure, self.targets, start.scores, end.scores)
+        _, (loss, slope) = self._sweep(measure, self.targets, start.scores, end.scores)
         step = end.parameters - start.parameters
         parameters = start.parameters + length * step
         slope += self.l2 * float(np.vdot(parameters[:-1], step[:-1]))
@@ -210,7 +220,7 @@ def _measure(
     loss, gradient = 0.0, part.place(np.zeros(parameters.shape))
     for rows in part.blocks(n_outputs):
         block, block_scores = read(part, rows, dtype, shift), scores[rows]
-        xp.add(block @ weights, intercept, out=block_scores)
+        xp.add(dot(block, weights), intercept, out=block_scores)
         if targets.offset is not None:
             block_scores += targets.offset[rows]
         block_loss, residual = targets.weighted_loss(block_scores, rows)
@@ -218,13 +228,19 @@ def _measure(
         gradient[-1] += residual.sum(0)
         if dtype is np.float32:
             residual += 1e-25  # Subnormal numbers slow a product down.
-        gradient[:-1] += column_sums(block, part.place(residual, dtype))
-    if earlier_scores is None:
-        return scores, (loss, to_numpy(gradient), [(np.inf, np.inf)])
-    return scores, (loss, to_numpy(gradient), [_largest_moves(earlier_scores, scores, targets)])
+        gradient[:-1] += dot(block.T, part.place(residual, dtype))
+    moves = [(np.inf, np.inf)]
+    if earlier_scores is not None:
+        spans = ranges(len(scores), max(part.block_bytes // (8 * n_outputs), 1))
+        moves = [
+            _largest_moves(earlier_scores[rows], scores[rows], targets, rows) for rows in spans
+        ]
+    return scores, (loss, to_numpy(gradient), moves)
 
 
-def _largest_moves(before: Array, after: Array, targets: Targets) -> tuple[float, float]:
+def _largest_moves(
+    before: Array, after: Array, targets: Targets, rows: slice
+) -> tuple[float, float]:
     """The largest change of score among the rows that matter, and among all."""
     moves = after - before
     swing = max(float(moves.max()), -float(moves.min()))
@@ -233,7 +249,7 @@ def _largest_moves(before: Array, after: Array, targets: Targets) -> tuple[float
     # An outlier may swing to no effect, being saturated or having no weight.
     moves = abs(after.clip(-_SATURATED, _SATURATED) - before.clip(-_SATURATED, _SATURATED))
     if targets.weights is not None:
-        moves *= targets.weights[:, None] > 0
+        moves *= targets.weights[rows, None] > 0
     return float(moves.max()), swing
 
 

@@ -78,7 +78,9 @@ def prepare(
         if faint.any():
             shift = np.zeros(matrix.shape[1])
             shift[columns] = (median * faint).astype(matrix.dtype)
-        centre = shift if matrix.is_sparse else median
+        # Subtracting takes time, and gains no digits from a column that is about zero already.
+        is_centred = matrix.is_sparse or (abs(median) <= 4 * spread).all()
+        centre = shift if is_centred else median
     return Objective(matrix, targets, totals, min(lightest), fit_intercept, dtype, centre, shift)
 
 

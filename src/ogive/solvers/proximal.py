@@ -18,9 +18,6 @@ from ogive.solvers.objective import Objective, Point
 from ogive.solvers.stopping import PROMISED_GAP, Floor, Goal, Solution
 
 _FEWEST_NEWCOMERS = 200
-import os
-
-TRACE = os.environ.get("TRACE")
 
 
 def working_set(objective: Objective, point: Point, last_size: int) -> tuple[np.ndarray, bool]:
@@ -81,13 +78,6 @@ class ProximalNewton:
                 gain += shift_classes(objective, parameters, columns)
             gain = abs(gain) / point.value
             gap = gain * model.doubt
-            if TRACE:
-                print(
-                    n_iter,
-                    objective.matrix.shape,
-                    type(model).__name__,
-                    f"value {point.value:.9g} gap {gap:.1e} move {point.move:.2g} working {working.sum()} nnz {np.count_nonzero(parameters)}",
-                )
             is_floor = floor.is_reached(gain, objective.noise) and point.move < goal.move
             if is_complete and (gain == 0 or is_floor or goal.is_met(gap, point.move)):
                 final = last_step(objective, point, parameters, n_iter)

@@ -36,7 +36,7 @@ def row_space_cost(objective: Objective) -> float:
 class RowSpace:
     def __init__(self, objective: Objective) -> None:
         matrix: Any = objective.matrix
-        self.dtype = objective.dtype
+        self._wide, self.dtype = matrix, objective.dtype
         self._rows = read(matrix, slice(None), self.dtype, objective.shift)
         n_rows, n_columns = matrix.shape
         spans = ranges(n_columns, -(-n_columns // min(len(matrix.part_ranges), 4)))
@@ -73,18 +73,18 @@ class RowSpace:
         ]
         return self._rounding * np.linalg.norm(np.vstack(residuals)) < _SCORE_ERROR * short.l2
 
-    def shorten(self, parameters: np.ndarray, matrix: Any) -> np.ndarray:
+    def shorten(self, parameters: np.ndarray) -> np.ndarray:
         """The parameters for L that give the same scores as `parameters` do for X."""
-        scores = to_numpy(self._rows @ matrix.place(parameters[:-1], self.dtype))[self._pivots]
+        scores = to_numpy(self._rows @ self._wide.place(parameters[:-1], self.dtype))[self._pivots]
         weights = solve_triangular(self._triangle, scores, lower=True, check_finite=False)
         return np.vstack([weights, parameters[-1]])
 
-    def widen(self, parameters: np.ndarray, matrix: Any) -> np.ndarray:
+    def widen(self, parameters: np.ndarray) -> np.ndarray:
         """The parameters for X that give the same scores as `parameters` do for L."""
-        shares = np.zeros((matrix.shape[0], parameters.shape[1]))
+        shares = np.zeros((self._wide.shape[0], parameters.shape[1]))
         if self._triangle[0, 0] > 0:
             shares[self._pivots] = solve_triangular(
                 self._triangle, parameters[:-1], trans="T", lower=True, check_finite=False
             )
-        weights = to_numpy(self._rows.T @ matrix.place(shares, self.dtype))
+        weights = to_numpy(self._rows.T @ self._wide.place(shares, self.dtype))
         return np.vstack([weights, parameters[-1]])

@@ -35,7 +35,7 @@ def _dense_rarity(part: LocalMatrix) -> Array:
     """Each row's largest squared z-score, among columns that a small sample shows to be lumpy."""
     n_rows = part.shape[0]
     probe = to_numpy(few_rows(part, min(max(n_rows // 32, 64), 512)))
-    mean = probe.mean(axis=0)
+    mean = probe[0] + (probe - probe[0]).mean(axis=0)  # Exact for a column that looks constant.
     squares = (probe - mean) ** 2
     lumpy = np.flatnonzero(squares.max(axis=0) >= 0.5 * squares.sum(axis=0))
     if not len(lumpy):

@@ -21,6 +21,8 @@ class Goal(NamedTuple):
     """How far above its optimum the objective may end, as a share of its value."""
     max_iter: int | None = None
     move: float = SETTLED_MOVE
+    doubts_stale: bool = True
+    """Whether a small move counts only if the Hessian behind it was fresh."""
     patience: float = np.inf
     """Give up as soon as more steps than this seem to be left: another method is waiting."""
 

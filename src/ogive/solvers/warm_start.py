@@ -38,8 +38,9 @@ def subsample(objective: Objective) -> Objective | None:
     density = (objective.matrix.n_values + 1) / (n_rows * n_columns)
     fewest = max(_ROWS_PER_COLUMN * n_columns * (objective.n_outputs / density) ** 0.5, 1000)
     most = _MOST_VALUES * n_rows / max(objective.matrix.n_values, 1)
+    most = min(most, n_rows / (10 * objective.matrix.expansion))
     size = max(min(n_rows / 16, most), fewest)
-    if size > min(n_rows / 6, most) or pass_cost(objective) < 4e-4:
+    if size > most or pass_cost(objective) < 4e-4:
         return None
     chances = size / (len(objective.class_totals) * objective.class_totals + 1e-300)
     _, pieces = objective.matrix.sweep(partial(_draw, chances=chances), objective.targets)

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint benchmarks
+
+demo: .venv-demo/ready
+	.venv-demo/bin/ogive demo
+
+test: .venv/ready
+	.venv/bin/pytest -q -n 2 --dist loadfile
+
+lint: .venv/ready
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+benchmarks: .venv-peers/ready
+	.venv-peers/bin/python -m benchmarks $(ONLY)
+
+.venv-demo/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/pip install -q -e .
+	touch $@
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install -q "pip>=25.1"
+	.venv/bin/pip install -q -e ".[pretrained,dask,onnx]" --group dev
+	touch $@
+
+# adelie asks for NumPy 1, but runs on NumPy 2.
+.venv-peers/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install -q "pip>=25.1"
+	.venv-peers/bin/pip install -q -e ".[pretrained,dask]" --group peers
+	.venv-peers/bin/pip install -q --no-deps adelie
+	touch $@

@@ -1,0 +1,122 @@
+"""One problem, split for cross-validation.
+
+A fold is the whole matrix with zero weight on the rows held out, so no fold needs a copy.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array, to_numpy
+from ogive.loss import log_probabilities
+from ogive.matrix import LocalMatrix, as_matrix
+from ogive.matrix.base import Sums
+from ogive.matrix.products import dot, few_rows, read
+from ogive.matrix.threads import map_threads
+from ogive.solvers.objective import Objective
+from ogive.solvers.preparation import prepare, solving
+from ogive.solvers.stopping import Goal, Solution
+
+Fold = tuple[np.ndarray, np.ndarray]
+"""The indices of the training rows and of the rows held out."""
+
+_MOST_VALUES_COPIED = 2.5e8
+
+
+def _column_moments(part: LocalMatrix, weights: np.ndarray, *, centre: Array) -> tuple[None, Sums]:
+    sums = squares = np.float64(0)
+    for rows in part.blocks():
+        block, factor = read(part, rows, np.float64, centre), part.place(weights[rows])
+        sums += to_numpy(dot(block.T, factor))
+        squares += to_numpy(dot((block**2).T, factor))
+    return None, (sums, squares)
+
+
+class Folds:
+    """What every penalty has in common."""
+
+    def __init__(
+        self,
+        X: Any,
+        labels: np.ndarray,
+        n_classes: int,
+        folds: Sequence[Fold],
+        weights: np.ndarray | None,
+        fit_intercept: bool,
+        goal: Goal,
+    ) -> None:
+        self.matrix: LocalMatrix = as_matrix(X)
+        self.labels, self.goal = labels, goal
+        self.held_out = [np.sort(test) for _, test in folds]
+        uses = np.stack([np.bincount(train, minlength=len(labels)) for train, _ in folds])
+        uses = uses * (1.0 if weights is None else weights)
+        totals = uses.sum(axis=1)
+        self._total = totals.mean()
+        with solving():
+            self._origin = None
+            if fit_intercept and not self.matrix.is_sparse:
+                self._origin = np.median(to_numpy(few_rows(self.matrix, 15)), axis=0)
+            measure = partial(_column_moments, centre=self._origin)
+            _, (sums, squares) = self.matrix.sweep(measure, self.matrix.split(uses.T))
+            # Each column's sum of squares in each fold, about its mean.
+            self._spreads = np.maximum(squares - sums**2 / totals * fit_intercept, 0)
+            matrix = self._working_copy()
+            self.objectives = [
+                prepare(matrix, labels, n_classes, use, None, fit_intercept, goal.is_fine)
+                for use in uses
+            ]
+
+    def _working_copy(self) -> LocalMatrix:
+        """Hundreds of passes repay a float32 copy, which once centred loses nothing that counts."""
+        matrix, origin, spreads = self.matrix, self._origin, self._spreads[self._spreads != 0]
+        is_in_range = ((spreads > 1e-20) & (spreads < 1e30)).all()
+        is_worth_it = matrix.dtype is np.float64 and not self.goal.is_fine
+        has_room = matrix.in_memory and matrix.n_values < _MOST_VALUES_COPIED
+        if origin is None or not (is_in_range and is_worth_it and has_room):
+            self._origin = None
+            return matrix
+        copy = np.empty(matrix.shape, np.float32)
+        map_threads(
+            lambda rows: np.subtract(matrix.rows(rows), origin, copy[rows]), matrix.blocks()
+        )
+        return as_matrix(copy)
+
+    def to_user_units(self, objective: Objective, parameters: np.ndarray) -> np.ndarray:
+        parameters = objective.to_user_units(parameters)
+        if self._origin is not None:
+            parameters[-1] -= self._origin @ parameters[:-1]
+        return parameters
+
+    def share_curvature(self, l2: float) -> bool:
+        """An outlier that only some folds train on would give them a Hessian of their own."""
+        curvatures = self._spreads / 10 + l2
+        return bool((curvatures.max(axis=1) <= 3 * curvatures.min(axis=1)).all())
+
+    def useful_range(self, l1_ratio: float) -> tuple[float, float]:
+        """From a C that leaves next to no model, to one that hardly restrains a small column."""
+        spreads = self._spreads.mean(axis=1)
+        spreads = spreads[spreads > 1e-12 * np.median(spreads)]
+        if not (len(spreads) and np.isfinite(spreads.sum())):
+            return 1e-2, 1e2
+        small = np.quantile(spreads, 0.1)
+        if l1_ratio:
+            lowest = 0.5 / np.sqrt(spreads.max())
+            return lowest, max(300 * lowest, 20 / np.sqrt(small))
+        unit = self._total / spreads.sum()
+        lowest = unit * min(0.01, 10 * len(spreads) / self._total)
+        return lowest, max(1e4 * lowest, 100 * unit, 30 / small)
+
+    def held_out_scores(self, fold: int, solution: Solution) -> np.ndarray:
+        matrix = self.matrix
+        weights = matrix.place(solution.parameters[:-1], np.float64)
+        blocks = matrix.chosen_blocks(self.held_out[fold])
+        products = [to_numpy(matrix.rows(rows, np.float64) @ weights) for rows, _ in blocks]
+        return np.concatenate(products) + solution.intercept
+
+    def held_out_loss(self, fold: int, scores: np.ndarray, weights: Array | None) -> float:
+        rows = self.held_out[fold]
+        losses = -log_probabilities(scores)[np.arange(len(rows)), self.labels[rows]]
+        weights = np.ones(len(rows)) if weights is None else weights[rows]
+        return float(losses @ weights / weights.sum()) if weights.any() else 0.0

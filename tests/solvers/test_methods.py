@@ -1,0 +1,129 @@
+"""Shapes that each send the fit to a different method, checked by the conditions for an optimum."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import softmax
+from sklearn import linear_model
+from sklearn.datasets import load_svmlight_file
+
+from ogive import LogisticRegression
+from tests.oracle import Oracle
+
+
+def correlated(n_rows, n_columns, n_classes, dtype=np.float64, shared=1.0):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, n_columns), np.float32)
+    X += (
+        shared
+        * rng.standard_normal((n_rows, 5), np.float32)
+        @ rng.random((5, n_columns), np.float32)
+    )
+    y = np.arange(n_rows) % n_classes
+    X += 2 * rng.standard_normal((n_classes, n_columns), np.float32)[y] / n_columns**0.5
+    return X.astype(dtype), y
+
+
+def words(n_rows, n_columns, n_classes):
+    rng = np.random.default_rng(0)
+    y = np.arange(n_rows) % n_classes
+    columns = (
+        rng.zipf(1.2, (n_rows, 30)) + y[:, None] * (rng.random((n_rows, 30)) < 0.2)
+    ) % n_columns
+    X = sparse.csr_array(
+        (np.ones(columns.size), columns.ravel(), 30 * np.arange(n_rows + 1)), (n_rows, n_columns)
+    )
+    # Copies under another label are what stalls a dual method.
+    return sparse.vstack([X, 10 * X[:3], 10 * X[:3]], format="csr"), np.r_[y, y[:3], y[1:4]]
+
+
+def duality_gap(model, X, y, weights=1.0):
+    """A bound on the relative gap from the optimality conditions, for any penalty with some L2."""
+    coef = model.coef_.astype(float)
+    l1, l2 = model.l1_ratio / model.C, (1 - model.l1_ratio) / model.C
+    scores = X @ coef.T + model.intercept_
+    chances = softmax(np.hstack([0 * scores, scores]) if len(coef) == 1 else scores, axis=1)
+    value = -(weights * np.log(chances[np.arange(len(y)), y])).sum()
+    residual = (chances - np.eye(chances.shape[1])[y])[:, -len(coef) :].T * weights
+    slopes = residual @ X + l2 * coef
+    excess = np.where(coef == 0, (abs(slopes) - l1).clip(0), slopes + l1 * np.sign(coef))
+    imbalance = residual.sum(axis=1) * model.fit_intercept
+    return ((excess**2).sum() + (imbalance**2).sum()) / (2 * l2) / value
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        pytest.param(lambda: correlated(60_000, 50, 2), id="tall"),
+        pytest.param(lambda: correlated(3000, 400, 2, shared=0), id="independent"),
+        pytest.param(lambda: correlated(150, 3000, 2), id="wide"),
+        pytest.param(lambda: correlated(200, 1500, 4, np.float32), id="wide softmax"),
+        pytest.param(lambda: correlated(700, 2500, 2, shared=0), id="wide independent"),
+        pytest.param(lambda: correlated(3000, 120, 12), id="softmax"),
+        pytest.param(lambda: words(3000, 8000, 2), id="text"),
+        pytest.param(lambda: words(1000, 4000, 5), id="text softmax"),
+    ],
+)
+def test_the_default_is_within_a_millionth_of_a_certified_optimum(problem, l1_ratio, fit_intercept):
+    X, y = problem()
+    weights = np.random.default_rng(1).integers(0, 3, len(y)).astype(float)
+    penalty = {"C": 0.1, "l1_ratio": l1_ratio, "fit_intercept": fit_intercept}
+    default = LogisticRegression(**penalty).fit(X, y, weights)
+    exact = LogisticRegression(tol=1e-14, **penalty).fit(X, y, weights)
+    assert duality_gap(exact, X, y, weights) < 1e-8
+    oracle = Oracle(X, y, weights=weights, **penalty)
+    found, best = (oracle.value(oracle.inward(m.coef_, m.intercept_)) for m in (default, exact))
+    assert found <= best * (1 + 1e-6)
+
+
+def test_too_many_columns_for_any_whole_hessian():
+    X, y = correlated(4200, 5100, 2, np.float32)
+    assert duality_gap(LogisticRegression(C=0.01).fit(X, y), X, y) < 1e-6
+
+
+def test_a_thousand_classes_on_768_columns():
+    X, y = correlated(4000, 768, 1000, np.float32, shared=0.3)
+    assert duality_gap(LogisticRegression(C=0.01).fit(X, y), X, y) < 1e-5
+
+
+@pytest.mark.parametrize("name", ["heart_scale", "a9a"])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_liblinear_finds_nothing_better(data, name, l1_ratio):
+    X, y = load_svmlight_file(data / "sparse" / name)
+    X, y = sparse.csr_matrix(X[:4000].toarray()), y[:4000]
+    penalty = {"C": 0.1, "l1_ratio": l1_ratio, "fit_intercept": False}
+    peer = linear_model.LogisticRegression(solver="liblinear", tol=1e-7, max_iter=9999, **penalty)
+    oracle, model = Oracle(X, y, **penalty), LogisticRegression(**penalty)
+    ours, theirs = (oracle.value(oracle.inward(m.fit(X, y).coef_, 0)) for m in (model, peer))
+    assert ours <= theirs * (1 + 1e-9)
+    assert (model.coef_ == 0).any() or not l1_ratio
+
+
+def extra_bytes(model, X, y):
+    model.fit(X[:2000], y[:2000])  # Imports are not the fit's memory.
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+@pytest.mark.parametrize(("dtype", "order"), [("f8", "C"), ("f8", "F"), ("f4", "C"), ("u1", "C")])
+def test_tall_data_is_never_copied(dtype, order):
+    rng = np.random.default_rng(0)
+    n_rows = 1_200_000 // np.dtype(dtype).itemsize
+    X = rng.integers(0, 256, (n_rows, 200), np.uint8)
+    y = X[:, 0] + 60 * rng.logistic(size=n_rows) > 128
+    X = X.astype(dtype, order=order)
+    assert extra_bytes(LogisticRegression(), X, y) < max(X.nbytes / 4, 64 * n_rows)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_sparse_rows_are_never_made_dense(l1_ratio):
+    X, y = words(50_000, 100_000, 2)
+    X.sum_duplicates()
+    assert extra_bytes(LogisticRegression(l1_ratio=l1_ratio), X, y) < 40e6

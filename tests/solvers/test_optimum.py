@@ -1,0 +1,157 @@
+"""Data on which other solvers stop short, each checked against an independent optimum."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from ogive import InputError, LogisticRegression
+from tests.awkward import fault
+from tests.cases import normal_columns, three_classes, two_by_two
+from tests.oracle import Oracle
+
+
+def fit_to_the_optimum(X, y, weights=None, **penalty):
+    model = LogisticRegression(**penalty).fit(X, y, weights)
+    assert model.converged_
+    assert Oracle(X, y, weights=weights, **penalty).gap(model) < 1e-6
+    return model
+
+
+def noisy_labels(rng, X, n_classes=2, spread=2):
+    scores = X @ rng.standard_normal((X.shape[1], n_classes))
+    scores = spread * (scores - scores.mean(axis=0)) / scores.std()
+    return (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 10_000))
+def test_random_awkward_problems(seed):
+    assert fault(seed, most_values=2e4) is None
+
+
+def test_closed_forms_are_met_to_rounding_error():
+    model = LogisticRegression(C=np.inf).fit(*two_by_two())
+    np.testing.assert_allclose([*model.intercept_, *model.coef_[0]], np.log([1 / 3, 4.5]), 1e-12)
+    model = LogisticRegression(penalty=None).fit(*three_classes())
+    np.testing.assert_allclose(
+        model.intercept_[1:] - model.intercept_[0], np.log([0.5, 0.25]), 1e-11
+    )
+    np.testing.assert_allclose(model.coef_[1:, 0] - model.coef_[0, 0], np.log([4, 12]), 1e-11)
+
+
+def test_the_published_exam_scores_result(data):
+    table = np.loadtxt(data / "course" / "ex2data1.txt", delimiter=",")
+    X, y = table[:, :2], table[:, 2]
+    model = LogisticRegression(C=np.inf).fit(X, y)
+    found = [*model.intercept_, *model.coef_[0], model.predict_proba([[45, 85]])[0, 1]]
+    np.testing.assert_allclose(found, [-25.161334, 0.206232, 0.201472, 0.776291], atol=5e-7)
+    assert model.score(X, y) == 0.89
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_units_and_a_timestamp_change_no_probability(store):
+    X, y = normal_columns()
+    raw = store(X * [3e5, 2e-4, 1, 1] + [0, 0, 1.6e9, 0])
+    expected = LogisticRegression(C=np.inf).fit(X, y).predict_proba(X)
+    found = LogisticRegression(C=np.inf).fit(raw, y).predict_proba(raw)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+    fit_to_the_optimum(raw, y)
+    fit_to_the_optimum(raw, y, l1_ratio=1)
+
+
+def test_row_order_does_not_matter_and_tol_only_tightens():
+    rng = np.random.default_rng(0)
+    X, y, order = rng.uniform(2, 3, (4000, 250)), rng.integers(2, size=4000), rng.permutation(400)
+    as_is, shuffled = fit_to_the_optimum(X[:400], y[:400]), fit_to_the_optimum(X[order], y[order])
+    np.testing.assert_allclose(as_is.coef_, shuffled.coef_, atol=1e-10)
+    loose, default, tight = (LogisticRegression(tol=tol).fit(X, y) for tol in (0.1, 1e-6, 1e-13))
+    assert tight.gap_ <= 1e-13 < default.gap_ == loose.gap_
+
+
+@pytest.mark.parametrize("C", [1, 1e4])
+def test_sorted_rows_a_rare_class_and_a_rare_column(C):
+    rng = np.random.default_rng(1)
+    X, y = rng.standard_normal((300_000, 8)), np.arange(300_000) >= 300_000 - 12
+    X[:, 0] = 0
+    X[[7, 150_000, -1], 0] = 1
+    model = fit_to_the_optimum(X, y, C=C)
+    np.testing.assert_allclose(model.coef_, Oracle(X, y, C=C).optimum()[0], atol=0.02)
+
+
+@pytest.mark.parametrize(("n_classes", "l1_ratio"), [(2, 0), (4, 0), (2, 1)])
+def test_rare_weights_are_right_however_little_they_move_the_objective(n_classes, l1_ratio):
+    rng = np.random.default_rng(2)
+    X = rng.standard_normal((80_000, 40))
+    y = noisy_labels(rng, X, n_classes)
+    X[:, :8] = 0
+    for column in range(8):
+        rows = rng.choice(len(y), column + 1)
+        X[rows, column], y[rows[::2]] = 10.0 ** (column % 3 - 1), 1
+    X[:, 7] += X[:, 8]  # This one is rare only in combination with its neighbour.
+    model = fit_to_the_optimum(X, y, C=100, l1_ratio=l1_ratio)
+    oracle = Oracle(X, y, C=100, l1_ratio=l1_ratio)
+    coef, _ = oracle.outward(oracle.improve(oracle.inward(model.coef_, model.intercept_)))
+    np.testing.assert_allclose(model.coef_, coef, atol=0.02, rtol=0.01)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("allowed", [[0, 1], [0], [1], [1, 2]])
+def test_a_placeholder_in_a_few_rows(dtype, allowed):
+    rng = np.random.default_rng(3)
+    X = rng.standard_normal((100_000, 30)).astype(dtype)
+    y, rows = noisy_labels(rng, X, max(2, max(allowed) + 1)), rng.choice(100_000, 100)
+    X[rows, 0], y[rows] = 999_999_999, rng.choice(allowed, 100)
+    model = fit_to_the_optimum(X, y)
+    if len(allowed) == 1:  # One of the two labels agrees with the slope, and then costs nothing.
+        others = np.setdiff1d(np.arange(len(y)), rows)
+        slope = LogisticRegression().fit(X[others], y[others]).coef_[0, 0]
+        expected = slope if (slope > 0) == allowed[0] else 0
+        assert model.coef_[0, 0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_nearly_separable_data_with_a_faint_penalty():
+    rng = np.random.default_rng(4)
+    X = rng.standard_normal((100_000, 30))
+    fit_to_the_optimum(X, noisy_labels(rng, X, spread=3000), C=1e4)
+
+
+def test_enormous_values_are_fitted_or_named():
+    X, y = two_by_two()
+    chances = LogisticRegression().fit(X * 1e120, y).predict_proba([[0], [1e120]])[:, 1]
+    np.testing.assert_allclose(chances, [0.25, 0.6])
+    with pytest.raises(InputError, match=r"too large.* column 0"):
+        LogisticRegression().fit(X * 1e200, y)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_the_strongest_penalty_leaves_the_intercept_free(l1_ratio):
+    X, y = normal_columns(200)[0], np.arange(200) < 14
+    model = LogisticRegression(C=1e-9, l1_ratio=l1_ratio).fit(X, y)
+    assert model.intercept_[0] == pytest.approx(-2.586689, abs=5e-7)
+
+
+@pytest.mark.parametrize("kind", ["complete", "one column", "two columns together", "wide"])
+def test_separable_data_is_said_to_have_no_optimum(kind):
+    X, y = normal_columns()
+    if kind == "complete":
+        y = X[:, 0] + X[:, 1] > 0
+    elif kind == "wide":
+        X, y = X.reshape(10, -1), np.arange(10) % 2
+    else:
+        X[:, 3] = (np.arange(600) < 20) * y + (kind != "one column") * X[:, 0]
+    with pytest.warns(ConvergenceWarning, match="no finite optimum"):
+        model = LogisticRegression(C=np.inf).fit(X, y)
+    assert not model.converged_
+    assert model.n_iter_[0] < 50
+
+
+def test_collinear_columns_need_no_penalty():
+    X, y = normal_columns()
+    repeated = np.column_stack([X, X[:, 0] + X[:, 1], np.ones(600), X[:, 2]])
+    expected = LogisticRegression(C=np.inf).fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(
+        fit_to_the_optimum(repeated, y, C=np.inf).predict_proba(repeated), expected, 1e-8
+    )
