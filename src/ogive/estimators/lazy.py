@@ -55,8 +55,8 @@ def read_lazy_problem(
         codes = [dask.delayed(np.searchsorted)(classes, block) for block in label_blocks]
         labels = _join(codes, label_lengths, np.intp, "y", n_rows)
     else:
-        classes, codes = encode_labels(y, n_rows)
-        labels = da.from_array(codes)
+        classes, local_labels = encode_labels(y, n_rows)
+        labels = da.from_array(local_labels)
     if sample_weight is None and class_weight is None:
         return classes, np.ones(len(classes)), matrix, labels, None
 

@@ -81,19 +81,20 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if is_dask(X):
             from ogive.estimators.lazy import read_lazy_problem
 
-            classes, totals, *problem = read_lazy_problem(X, y, sample_weight, self.class_weight)
+            matrix: Matrix
+            lazy = read_lazy_problem(X, y, sample_weight, self.class_weight)
+            classes, totals, matrix, labels, weights = lazy
         else:
-            classes, labels = encode_labels(y, *X.shape)
+            matrix, (classes, labels) = as_matrix(X), encode_labels(y, *X.shape)
             weights = row_weights(classes, labels, sample_weight, self.class_weight)
             totals = np.ones(len(classes)) if weights is None else np.bincount(labels, weights)
-            problem = [as_matrix(X), labels, weights]
         if np.count_nonzero(totals) < 2:
             raise InputError(
                 "A classifier needs at least 2 classes with weight, but the data contains only "
                 f"one class: {classes.tolist()[totals.argmax()]!r}."
             )
         self.classes_ = classes
-        return Problem(*problem)
+        return Problem(matrix, labels, weights)
 
     @contextmanager
     def _naming_columns(self) -> Iterator[None]:

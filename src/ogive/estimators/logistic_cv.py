@@ -231,7 +231,7 @@ class LogisticRegressionCV(LinearClassifier):
         return results
 
     def _best_cell(self, scores: np.ndarray) -> tuple[int, int]:
-        """The best position in scores[C, ratio]. In our own grid, an edge must beat its neighbour."""
+        """The best position in scores[C, ratio]. In our own grid, a tie goes inward."""
         scores = np.nan_to_num(scores, nan=-np.inf)
         if isinstance(self.Cs, Integral) and len(scores) > 2:
             scores[[0, -1]] -= _TIE
@@ -254,4 +254,4 @@ class LogisticRegressionCV(LinearClassifier):
         chosen = slice(1 if self.refit else None)
         self.C_ = float(self.Cs_[best_Cs][chosen].mean())
         self.l1_ratio_ = float(self.l1_ratios_[best_ratios][chosen].mean())
-        return average(solutions[best_Cs, best_ratios, folds])
+        return average(list(solutions[best_Cs, best_ratios, folds]))

@@ -18,7 +18,7 @@ def _watch_for_compiling() -> None:
 
     class Announcer(event.Listener):
         def on_start(self, started: Any) -> None:
-            if started.data["dispatcher"].py_func.__module__.startswith("ogive."):
+            if str(started.data["dispatcher"].py_func.__module__).startswith("ogive."):
                 _announce_compiling()
 
         def on_end(self, ended: Any) -> None:

@@ -64,7 +64,7 @@ class TensorMatrix(LocalMatrix):
     def place(self, values: Array, dtype: Any = None) -> Array:
         xp = namespace(self.values)
         if isinstance(values, np.ndarray):
-            values = np.require(values, requirements="CW")  # What a tensor can share.
+            values = np.require(values, requirements=["C", "W"])  # What a tensor can share.
         dtype = dtype and getattr(xp, np.dtype(dtype).name)
         return xp.asarray(values, dtype=dtype, device=self.values.device)
 

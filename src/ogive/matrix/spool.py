@@ -70,7 +70,7 @@ class SpooledMatrix(LocalMatrix):
 
 
 class Spool:
-    """Collects blocks of rows, dense or sparse as the first is, in a folder that is removed on exit."""
+    """Collects blocks of rows, dense or sparse as the first is, in a folder removed on exit."""
 
     def __enter__(self) -> Self:
         self._folder = TemporaryDirectory(prefix="ogive-")

@@ -9,7 +9,7 @@ import numpy as np
 
 class Coupling:
     def __init__(self, together: np.ndarray, variances: np.ndarray, ridge: np.ndarray) -> None:
-        """`together` sums p_k p_l over the rows, `variances` is per direction and unit curvature."""
+        """`together` sums p_k p_l over the rows. `variances` are per unit of curvature."""
         between = -together
         np.fill_diagonal(between, 0)
         alone = -between.sum(axis=0) + 1e-20

@@ -16,6 +16,13 @@ _STALE = 0.5
 class Curvature:
     """A Hessian from the ladder, corrected by the steps taken since it was measured."""
 
+    age: int
+    """The steps taken since the Hessian was measured."""
+    _drift: float
+    """The most that any score can have moved in those steps."""
+    _anchor: Point
+    _secants: Secants
+
     def __init__(self, objective: Objective, point: Point, ladder: Ladder, goal: Goal) -> None:
         self._ladder, self._goal = ladder, goal
         self._gains: list[float] = []
@@ -129,7 +136,4 @@ class Curvature:
 
     def _start_afresh(self, point: Point) -> None:
         self._secants, self._anchor = Secants(self._ladder.memory), point
-        self.age = 0
-        """The steps taken since the Hessian was measured."""
-        self._drift = 0.0
-        """The most that any score can have moved in those steps."""
+        self.age, self._drift = 0, 0.0

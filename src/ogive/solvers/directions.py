@@ -50,7 +50,7 @@ def _sampled_gram(
 
 
 def _spaced_rows(part: LocalMatrix, targets: Targets, scores: Array, *, share: float) -> Any:
-    """Rows at even steps along the running total of curvature, and the step that each stands for."""
+    """Rows at even steps along the running total of curvature, and how much each stands for."""
     running = _mean_curvatures(part, targets, scores).cumsum()
     count = int(share * len(running)) + 1
     step = running[-1] / count

@@ -56,8 +56,8 @@ def part_moments(
     sums: Any = np.zeros((n_columns, n_classes))
     squares = turned_squares = leading_grams = together = np.float64(0)
     leading = np.ones((len(curvatures), n_leading + 1), dtype)
-    for rows, span in part.chosen_blocks(index):
-        block, weights = read(part, rows, dtype, centre), part.place(curvatures[span])
+    for drawn, span in part.chosen_blocks(index):
+        block, weights = read(part, drawn, dtype, centre), part.place(curvatures[span])
         sums += to_numpy(dot(block.T, weights))
         if basis is None or basis.shape[1] < n_columns:
             squares += to_numpy(dot((block**2).T, weights))

@@ -5,7 +5,6 @@ Otherwise it serves as the starting matrix of L-BFGS, which corrects it from the
 The gradient always comes from every row, so the Hessian changes the path and never the answer.
 """
 
-
 import numpy as np
 
 from ogive.solvers.curvature import Curvature

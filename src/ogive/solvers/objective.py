@@ -94,7 +94,7 @@ class Objective:
 
     @cached_property
     def lacks_a_class(self) -> bool:
-        """A class without weight has no finite intercept. It starts all but impossible, and stays."""
+        """A class without weight has no finite intercept. It is held all but impossible."""
         return not self.class_totals.all()
 
     @property

@@ -74,7 +74,7 @@ class DiagonalHessian:
 
     def solve(self, gradient: np.ndarray) -> np.ndarray:
         means, solved_means = self._means, self._solved_means
-        step = np.zeros(gradient.shape)
+        step = np.zeros_like(gradient)
         if solved_means is None:
             step[:-1] = self._solve_centred(gradient[:-1] - means * gradient[-1])
             step[-1] = gradient[-1] / self._totals - _per_class_dot(means, step[:-1])

@@ -26,7 +26,7 @@ def working_set(objective: Objective, point: Point, last_size: int) -> tuple[np.
     pushes = abs(point.gradient[:-1]).ravel()
     newcomers = np.flatnonzero((pushes > objective.l1) & ~working.ravel())
     # It grows faster while nearly every newcomer stays.
-    in_use = np.count_nonzero(working)
+    in_use = int(working.sum())
     room = in_use * (4 if in_use > 0.9 * last_size else 1)
     room = max(room, _FEWEST_NEWCOMERS, len(newcomers) // 100)
     is_complete = len(newcomers) <= room
@@ -61,7 +61,7 @@ class ProximalNewton:
         model, floor, n_iter = self._first_model(objective), Floor(), 0
         working = point.parameters[:-1] != 0
         while True:
-            working, is_complete = working_set(objective, point, np.count_nonzero(working))
+            working, is_complete = working_set(objective, point, int(working.sum()))
             columns = np.flatnonzero(working.any(axis=1))
             cost = hessian_step_cost(objective, len(columns))
             if isinstance(model, HessianModel) and cost == np.inf:
