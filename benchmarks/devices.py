@@ -65,7 +65,10 @@ def softmax_on_device(device: str, n_rows: int, n_columns: int, n_classes: int) 
     ]
     goal = float(objective(*ours)) * (1 + GAP)
 
-    parameters, values = [torch.zeros_like(each, requires_grad=True) for each in ours], []
+    parameters, values = (
+        [torch.zeros(each.shape, device=device, requires_grad=True) for each in ours],
+        [],
+    )
     optimiser = torch.optim.LBFGS(
         parameters, max_iter=10, tolerance_grad=0, tolerance_change=0, line_search_fn="strong_wolfe"
     )

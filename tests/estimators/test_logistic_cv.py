@@ -45,11 +45,12 @@ def test_shared_work_changes_no_score_even_with_an_outlier(shape):
         assert scores[fold, 0, 1] == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "neg_brier_score", "accuracy"])
 @pytest.mark.parametrize("smallest", [1, 2])
-def test_a_class_with_fewer_rows_than_folds_is_named(smallest):
+def test_a_class_with_fewer_rows_than_folds_is_named(smallest, scoring):
     y = np.repeat(["a", "b", "rare"], [45, 45, smallest])
     with pytest.warns(UserWarning, match="rare"):
-        model = LogisticRegressionCV().fit(normal_columns(len(y))[0], y)
+        model = LogisticRegressionCV(scoring=scoring).fit(normal_columns(len(y))[0], y)
     assert np.isfinite(model.scores_).all()
 
 

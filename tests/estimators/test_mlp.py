@@ -246,3 +246,11 @@ def test_ctrl_c_stops_training_and_keeps_the_weights(monkeypatch):
         model.fit(*IRIS)
     assert model.n_iter_ == 3
     assert model.predict(IRIS[0]).shape == (150,)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_placeholder_does_not_squash_its_column(store):
+    X = np.random.default_rng(0).standard_normal((3000, 3))
+    y = X[:, 0] * X[:, 1] > 0
+    X[:5, 0] = 999_999_999
+    assert MLPClassifier(random_state=0).fit(store(X), y).score(store(X), y) > 0.95

@@ -32,6 +32,21 @@ def test_random_awkward_problems(seed):
     assert fault(seed, most_values=2e4) is None
 
 
+@pytest.mark.parametrize(
+    ("seed", "most_values"),
+    [
+        pytest.param(10182, 3e4, id="outliers that tie classes at huge scores"),
+        pytest.param(3004, 4e6, id="a last step that would throw an outlier"),
+        pytest.param(3164, 4e6, id="a column that is constant but for two rows"),
+        pytest.param(10546, 3e4, id="L1 and a placeholder"),
+        pytest.param(11981, 3e4, id="wide, with a giant column and no penalty"),
+        pytest.param(12294, 3e4, id="wide, with giant offsets and no intercept"),
+    ],
+)
+def test_rare_kinds_of_awkwardness(seed, most_values):
+    assert fault(seed, most_values) is None
+
+
 def test_closed_forms_are_met_to_rounding_error():
     model = LogisticRegression(C=np.inf).fit(*two_by_two())
     np.testing.assert_allclose([*model.intercept_, *model.coef_[0]], np.log([1 / 3, 4.5]), 1e-12)

@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Callable
+from copy import copy
 from functools import partial
+from inspect import signature
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -33,6 +35,17 @@ class _Column(NamedTuple):
 
     solutions: list[list[Solution]]
     scores: np.ndarray
+
+
+def _told_of_classes(scorer: Any, classes: np.ndarray) -> Any:
+    """scikit-learn's metrics cannot score rows that lack a class, unless they are given all."""
+    if not hasattr(scorer, "_score_func"):
+        return scorer
+    facts = {"labels": classes} | ({"pos_label": classes[1]} if len(classes) == 2 else {})
+    accepted = signature(scorer._score_func).parameters
+    scorer = copy(scorer)
+    scorer._kwargs = {name: facts[name] for name in facts if name in accepted} | scorer._kwargs
+    return scorer
 
 
 class LogisticRegressionCV(LinearClassifier):
@@ -190,7 +203,10 @@ class LogisticRegressionCV(LinearClassifier):
         rows = folds.held_out[fold]
         held_out = folds.matrix.rows(rows)
         weighting = {} if weights is None else {"sample_weight": weights[rows]}
-        return get_scorer(self.scoring)(
+        scorer = get_scorer(self.scoring)
+        if len(np.unique(folds.labels[rows])) < len(self.classes_):
+            scorer = _told_of_classes(scorer, self.classes_)
+        return scorer(
             model,
             held_out if folds.matrix.is_sparse else to_numpy(held_out),
             self.classes_[folds.labels[rows]],

@@ -116,7 +116,8 @@ def part_gram(
     size = (part.shape[1] if columns is None else len(columns)) + 1
     result = np.zeros((size, size), dtype)
     products, sums = result[:-1, :-1], result[-1, :-1]
-    for rows, span in part.chosen_blocks(index):
+    # Each block's square must be mirrored and added up, so it needs enough rows to be worth one.
+    for rows, span in part.chosen_blocks(index, fewest=3 * size):
         block = read(part, rows, dtype, centre)
         if columns is not None:
             block = block[:, part.place(columns)]
@@ -124,7 +125,8 @@ def part_gram(
             _add_sparse_gram(block.data, block.indices, block.indptr, weights[span], result)
             continue
         root = part.place(weights[span] ** 0.5, dtype)
-        block = block * root[:, None]
+        is_copy = index is not None or centre is not None
+        block = namespace(block).multiply(block, root[:, None], out=block if is_copy else None)
         products += to_numpy(dot(block.T, block))
         sums += to_numpy(dot(block.T, root))
     if part.is_sparse:

@@ -18,6 +18,9 @@ from ogive.network.layers import Layer
 from ogive.solvers.objective import refuse_values
 
 _MEDIAN_ROWS = 1000
+# Outliers that raise a column's scale this many times would squash all its other values to zero.
+_SWAMPED = 100
+_CLIP = 20
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,20 @@ class Scaling:
     scale: np.ndarray
     constant: np.ndarray
     """Marks the columns that held a single value."""
+    has_outliers: np.ndarray
+    """Marks the columns whose few huge values, such as 999999999, are clipped for training."""
 
     def read(self, matrix: LocalMatrix, rows: Rows, dtype: np.dtype) -> Array:
         """Some rows, standardised in `dtype` or in the matrix's precision where that is higher."""
         deviations = read(matrix, rows, np.promote_types(dtype, matrix.dtype), self.centre)
         if matrix.is_sparse:
             deviations.data /= self.scale[deviations.indices]
+            values, clipped = deviations.data, self.has_outliers[deviations.indices]
         else:
             deviations /= self.scale.astype(deviations.dtype)
+            values, clipped = deviations, self.has_outliers
+        if self.has_outliers.any():
+            np.clip(values, -_CLIP, _CLIP, out=values, where=clipped)
         return deviations
 
     def for_raw_columns(self, first: Layer) -> Layer:
@@ -64,8 +73,13 @@ def measure_scaling(matrix: LocalMatrix, weights: np.ndarray | None) -> Scaling:
     if not np.isfinite(squares).all():
         refuse_values(matrix)
     scale = np.sqrt(squares / np.where(differing > 0, differing, 1))
+    typical = 1.5 * _medians(abs(read(matrix, sample, np.float64, centre)), row_weights[sample])
+    has_outliers = (scale > _SWAMPED * typical) & (typical > 0)
+    scale[has_outliers] = typical[has_outliers]
     constant = scale <= 8 * np.finfo(matrix.dtype).eps * abs(centre)
-    return Scaling(centre, np.where(constant, np.maximum(abs(centre), 1), scale), constant)
+    return Scaling(
+        centre, np.where(constant, np.maximum(abs(centre), 1), scale), constant, has_outliers
+    )
 
 
 def _medians(X: Array, weights: np.ndarray) -> np.ndarray:

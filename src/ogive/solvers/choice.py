@@ -78,10 +78,10 @@ class Solver:
         newton = Newton(short, point, self._ladder, goal)
         solution = newton.run()
         solution = replace(solution, parameters=space.widen(solution.parameters))
-        if solution.separable or space.is_accurate(short, newton.point):
+        if space.is_accurate(short, newton.point):
             return solution
-        if space.dtype is np.float32:
-            self._row_space, self._ladder = RowSpace(objective.in_float64()), None
+        if not space.is_careful:
+            self._row_space, self._ladder = RowSpace(objective, is_careful=True), None
             return self._fit_wide(objective, start, goal)
         return Solver()._fit_newton(objective, solution.parameters, goal)
 

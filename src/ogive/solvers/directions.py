@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.base import LocalMatrix, PerPart, Sums
-from ogive.matrix.products import part_gram
+from ogive.matrix.products import few_rows, part_gram, stack_rows
 from ogive.solvers.objective import Objective, Targets, refuse_values
 from ogive.solvers.sampling import Draw, Sampler, row_curvatures
 
@@ -23,6 +23,8 @@ class Directions:
     """Brings every column to about unit curvature."""
     basis: np.ndarray
     """Orthonormal directions among the scaled columns, the widest first, times `scale`."""
+    has_outliers: bool = False
+    """Whether a few rows, far beyond the usual ones, make up some column's curvature."""
 
     @property
     def dtype(self) -> Any:
@@ -60,6 +62,14 @@ def _spaced_rows(part: LocalMatrix, targets: Targets, scores: Array, *, share: f
     return None, ([to_numpy(part.rows(index))], [step * repeats])
 
 
+def _usual_sizes(objective: Objective) -> np.ndarray:
+    """A size that most of each column's values are under, from a few rows. At least 1."""
+    _, (probes,) = objective.matrix.sweep(lambda part: (None, ([few_rows(part, 16)],)))
+    sizes = abs(stack_rows(probes))
+    sizes = sizes.toarray() if objective.matrix.is_sparse else to_numpy(sizes)
+    return np.maximum(np.sort(sizes, axis=0)[-1 - len(sizes) // 8], 1)
+
+
 def _scale(variances: np.ndarray, l2: float) -> np.ndarray:
     curvatures = variances + l2
     return np.where(curvatures > 1e-290, curvatures, 1.0) ** -0.5
@@ -75,7 +85,9 @@ def _all_directions(objective: Objective, scores: PerPart, dtype: Any) -> Direct
         covariance.flat[:: n_columns + 1] += objective.l2
         values, vectors = eigh(covariance * scale * scale[:, None], driver="evd", overwrite_a=True)
         if dtype is np.float64 or values[0] > _SINGLE_RANGE * values[-1]:
-            return Directions(scale, vectors[:, ::-1] * scale[:, None])
+            spread = np.sqrt(gram.diagonal()[:-1] / gram[-1, -1])
+            has_outliers = bool((spread > 1e3 * _usual_sizes(objective)).any())
+            return Directions(scale, vectors[:, ::-1] * scale[:, None], has_outliers)
     if dtype is np.float64:
         refuse_values(objective.matrix)
     return _all_directions(objective, scores, np.float64)

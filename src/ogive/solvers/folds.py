@@ -4,6 +4,7 @@ A fold is the whole matrix with zero weight on the rows held out, so no fold nee
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,6 @@ from ogive.matrix import LocalMatrix, as_matrix
 from ogive.matrix.base import Sums
 from ogive.matrix.products import dot, few_rows, read
 from ogive.matrix.threads import map_threads
-from ogive.solvers.objective import Objective
 from ogive.solvers.preparation import prepare, solving
 from ogive.solvers.stopping import Goal, Solution
 
@@ -55,39 +55,36 @@ class Folds:
         totals = uses.sum(axis=1)
         self._total = totals.mean()
         with solving():
-            self._origin = None
+            centre = None
             if fit_intercept and not self.matrix.is_sparse:
-                self._origin = np.median(to_numpy(few_rows(self.matrix, 15)), axis=0)
-            measure = partial(_column_moments, centre=self._origin)
+                centre = np.median(to_numpy(few_rows(self.matrix, 15)), axis=0)
+            measure = partial(_column_moments, centre=centre)
             _, (sums, squares) = self.matrix.sweep(measure, self.matrix.split(uses.T))
             # Each column's sum of squares in each fold, about its mean.
             self._spreads = np.maximum(squares - sums**2 / totals * fit_intercept, 0)
-            matrix = self._working_copy()
+            copy = None if centre is None else self._single_precision_copy(centre)
             self.objectives = [
-                prepare(matrix, labels, n_classes, use, None, fit_intercept, goal.is_fine)
+                prepare(
+                    copy or self.matrix, labels, n_classes, use, None, fit_intercept, goal.is_fine
+                )
                 for use in uses
             ]
+        if copy:
+            self.objectives = [replace(each, origin=centre) for each in self.objectives]
 
-    def _working_copy(self) -> LocalMatrix:
+    def _single_precision_copy(self, centre: np.ndarray) -> LocalMatrix | None:
         """Hundreds of passes repay a float32 copy, which once centred loses nothing that counts."""
-        matrix, origin, spreads = self.matrix, self._origin, self._spreads[self._spreads != 0]
+        matrix, spreads = self.matrix, self._spreads[self._spreads != 0]
         is_in_range = ((spreads > 1e-20) & (spreads < 1e30)).all()
         is_worth_it = matrix.dtype is np.float64 and not self.goal.is_fine
-        has_room = matrix.in_memory and matrix.n_values < _MOST_VALUES_COPIED
-        if origin is None or not (is_in_range and is_worth_it and has_room):
-            self._origin = None
-            return matrix
+        has_room = matrix.in_memory and 1e6 < matrix.n_values < _MOST_VALUES_COPIED
+        if not (is_in_range and is_worth_it and has_room):
+            return None
         copy = np.empty(matrix.shape, np.float32)
         map_threads(
-            lambda rows: np.subtract(matrix.rows(rows), origin, copy[rows]), matrix.blocks()
+            lambda rows: np.subtract(matrix.rows(rows), centre, copy[rows]), matrix.blocks()
         )
         return as_matrix(copy)
-
-    def to_user_units(self, objective: Objective, parameters: np.ndarray) -> np.ndarray:
-        parameters = objective.to_user_units(parameters)
-        if self._origin is not None:
-            parameters[-1] -= self._origin @ parameters[:-1]
-        return parameters
 
     def share_curvature(self, l2: float) -> bool:
         """An outlier that only some folds train on would give them a Hessian of their own."""

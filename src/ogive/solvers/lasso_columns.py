@@ -4,8 +4,6 @@ The gradient comes from a float64 pass over X. The float32 columns only say how 
 the step, so their rounding slows nothing and cannot move the optimum.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ogive.arrays import Array
@@ -82,6 +80,14 @@ def _sweep(
     return gain
 
 
+def _origin(objective: Objective) -> np.ndarray:
+    """Where the stored columns are zero, as the parameters see it. Sparse ones are never moved."""
+    if objective.matrix.is_sparse and objective.shift is not None:
+        return np.append(-objective.shift, 0)
+    centre = objective.shifted_centre
+    return np.zeros(objective.matrix.shape[1] + 1) if centre is None else centre
+
+
 class _Output:
     """One output's share of the quadratic model: a weighted least-squares problem."""
 
@@ -97,8 +103,9 @@ class _Output:
         self._objective, self._store, self._slots = objective, store, store.slots(columns)
         self.columns, self.weights = columns, point.parameters[columns, k]
         self.n_values = float((store.starts[self._slots + 1] - store.starts[self._slots]).sum())
-        # Sparse columns are centred only implicitly, which takes float64.
-        self.curvature = np.maximum(curvature, 1e-15).astype("f4" if store.rows is None else "f8")
+        # Implicit centring, and the pull between classes, cancel too many digits for float32.
+        is_plain = store.rows is None and objective.n_outputs == 1
+        self.curvature = np.maximum(curvature, 1e-15).astype(np.float32 if is_plain else float)
         self._total = float(self.curvature.sum(dtype=float))
         self.moves, self.intercept_move = np.zeros_like(self.curvature), 0.0
         self._intercept_slope = point.gradient[-1, k]
@@ -107,9 +114,8 @@ class _Output:
         _describe(store.values, store.rows, store.starts, self._slots, self.curvature, sums)
         mean = sums[0] / self._total * objective.fit_intercept
         spread = np.maximum(sums[1] - self._total * mean**2, 1e-7 * sums[1]) + 1e-200
-        centre = objective.shifted_centre
         slope = point.gradient[columns, k] - objective.l2 * self.weights
-        slope -= (mean if centre is None else mean + centre[columns]) * self._intercept_slope
+        slope -= (mean + _origin(objective)[columns]) * self._intercept_slope
         self._terms = np.stack([slope, mean, spread])
 
     def sweep(self, order: np.ndarray, outside_pull: Array) -> float:
@@ -133,13 +139,11 @@ class _Output:
 class _Softmax:
     """How the classes' problems interact: what other scores gain, a class's probability loses."""
 
-    def __init__(self, objective: Objective, point: Point, dtype: Any) -> None:
-        self._chances = softmax(np.concatenate(point.scores)).T.astype(dtype, order="C")
+    def __init__(self, objective: Objective, point: Point) -> None:
+        self._chances = np.ascontiguousarray(softmax(np.concatenate(point.scores)).T)
         weights = objective.all_targets().weights
-        self._factors = (
-            -self._chances if weights is None else -self._chances * weights.astype(dtype)
-        )
-        self._mean_move = np.zeros(self._chances.shape[1], dtype)
+        self._factors = -self._chances if weights is None else -self._chances * weights
+        self._mean_move = np.zeros(self._chances.shape[1])
 
     def sweep(self, k: int, output: _Output, order: np.ndarray) -> float:
         self._mean_move -= self._chances[k] * output.moves
@@ -167,7 +171,7 @@ class ColumnModel:
             _Output(objective, point, k, np.flatnonzero(chosen), curvatures[:, k], self._store)
             for k, chosen in enumerate(working.T)
         ]
-        coupled = _Softmax(objective, point, outputs[0].moves.dtype) if outputs[1:] else None
+        coupled = _Softmax(objective, point) if outputs[1:] else None
         per_value = 1.5e-9 if objective.matrix.is_sparse else 1.5e-10
         cost = sum(CALL / 2 + per_value * output.n_values for output in outputs)
         cost += 3e-9 * curvatures.size
@@ -193,7 +197,6 @@ class ColumnModel:
         for k, output in enumerate(outputs):
             parameters[output.columns, k] = output.weights
             parameters[-1, k] += output.intercept_move
-        if objective.shifted_centre is not None:
-            parameters[-1] -= objective.shifted_centre @ (parameters - point.parameters)
+        parameters[-1] -= _origin(objective) @ (parameters - point.parameters)
         rate = min(gains[-1] / gains[-2], 0.99)
         return parameters, sum(gains) + gains[-1] * rate / (1 - rate)

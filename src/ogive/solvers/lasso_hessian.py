@@ -64,15 +64,15 @@ def _newton_on_support(hessian: Array, slopes: Array, weights: Array, l1: float)
 
 def lasso(
     hessian: Array, slopes: Array, start: Array, l1: float, is_rough: bool
-) -> tuple[np.ndarray, bool]:
-    """Minimise slopes·d + d·hessian·d / 2 + l1 |start + d|. Returns start + d, and if it is exact.
+) -> tuple[np.ndarray, float]:
+    """Minimise slopes·d + d·hessian·d / 2 + l1 |start + d|. Returns start + d, and its `doubt`.
 
     Coordinate descent finds which weights leave zero, and Newton's method, which no correlation
     between columns can slow, finds their values.
     """
     weights, slopes = start.copy(), slopes.copy()
     enough = 1e-3 * _descend(hessian, slopes, weights, l1, 1)
-    for attempt in range(_MOST_ROUNDS):
+    for attempt in range(3 if is_rough else _MOST_ROUNDS):
         gain = _descend(hessian, slopes, weights, l1, 5 + np.count_nonzero(weights) // 100)
         if is_rough and gain <= enough:
             break
@@ -80,9 +80,10 @@ def lasso(
         tries = range(1 + attempt**2)
         is_settled = any(_newton_on_support(hessian, slopes, weights, l1) for _ in tries)
         if is_settled and not (abs(slopes[weights == 0]) > l1 * (1 + 1e-9)).any():
+            # A slope that Newton's step has left standing lies where rounding hid the curvature.
             unbalanced = abs(slopes + l1 * np.sign(weights))[weights != 0]
-            return weights, bool((unbalanced < 1e-3 * l1).all())
-    return weights, False
+            return weights, 3.0 if (unbalanced < 1e-3 * l1).all() else 1e6
+    return weights, 1e3
 
 
 class HessianModel:
@@ -127,8 +128,7 @@ class HessianModel:
         slopes -= intercept_slopes @ inverse @ coupling
 
         old = point.parameters[columns].T.ravel()
-        new, is_exact = lasso(reduced, slopes, old, objective.l1, is_rough=point.move > 1)
-        self.doubt = 3.0 if is_exact else 1000.0
+        new, self.doubt = lasso(reduced, slopes, old, objective.l1, is_rough=point.move > 1)
         change = new - old
         gain = intercept_slopes @ inverse @ intercept_slopes / 2
         gain -= (

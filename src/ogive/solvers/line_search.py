@@ -32,8 +32,9 @@ def advance(
     length = _best_length(objective, start, end, slope, end_slope) if slope < 0 else 0
     if not length:
         return None
-    end = objective.at(start.parameters + length * step, start)
-    return end if end.value <= ceiling else None
+    reached = objective.at(start.parameters + length * step, start)
+    # A step that had to be cut short is no sign that the scores have settled.
+    return reached._replace(move=max(reached.move, end.move)) if reached.value <= ceiling else None
 
 
 def _best_length(

@@ -33,9 +33,10 @@ class Newton:
     def _iterate(self) -> Solution | None:
         objective, point, goal, curvature = self.objective, self.point, self._goal, self._curvature
         step, gain, gap = curvature.propose(objective, point)
-        is_floor = self._floor.is_reached(gain, objective.noise)
-        if gain == 0 or goal.is_met(0 if is_floor else gap, curvature.possible_move):
-            if gap > max(goal.gap, 1e-12) and self._try_harder():
+        is_floor = self._floor.is_reached(gain, objective.noise, curvature.possible_move)
+        if gain == 0 or is_floor or goal.is_met(gap, curvature.possible_move):
+            is_unsettled = gain != 0 and curvature.possible_move > goal.move
+            if (is_unsettled or gap > max(goal.gap, 1e-12)) and self._try_harder():
                 return None
             if not objective.l2 and self._rests_at_infinity():
                 return self._give_up(gap, separable=True)

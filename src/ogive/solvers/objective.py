@@ -74,6 +74,8 @@ class Objective:
     """A typical row, about which sums of squares keep their digits."""
     shift: np.ndarray | None
     """Taken from every row as it is read, where an offset would swamp a column's spread."""
+    origin: np.ndarray | None = None
+    """Already taken from every row, where the matrix is a working copy of the user's."""
     l2: float = 0.0
     l1: float = 0.0
 
@@ -128,17 +130,19 @@ class Objective:
         shares = totals / totals.sum() if self.fit_intercept else 1 / len(self.class_totals)
         return -float((totals * np.log(shares)).sum())
 
+    def _share_of_intercept(self, parameters: np.ndarray) -> Array:
+        """What moving the rows has added to the intercept."""
+        return sum(row @ parameters[:-1] for row in (self.shift, self.origin) if row is not None)
+
     def to_user_units(self, parameters: np.ndarray) -> np.ndarray:
         parameters = parameters.copy()
-        if self.shift is not None:
-            parameters[-1] -= self.shift @ parameters[:-1]
+        parameters[-1] -= self._share_of_intercept(parameters)
         return parameters
 
     def from_user_units(self, parameters: np.ndarray) -> np.ndarray:
         parameters = parameters.astype(np.float64, order="C")
         parameters[-1] *= self.fit_intercept
-        if self.shift is not None:
-            parameters[-1] += self.shift @ parameters[:-1]
+        parameters[-1] += self._share_of_intercept(parameters)
         if self.n_outputs > 1 and not self.l1:
             parameters -= parameters.mean(axis=1, keepdims=True)
         return parameters
@@ -247,6 +251,10 @@ def _largest_moves(
     if swing < 10:
         return swing, swing
     # An outlier may swing to no effect, being saturated or having no weight.
+    if after.shape[1] > 1:
+        before, after = (
+            each - namespace(each).max(each, axis=1, keepdims=True) for each in (before, after)
+        )
     moves = abs(after.clip(-_SATURATED, _SATURATED) - before.clip(-_SATURATED, _SATURATED))
     if targets.weights is not None:
         moves *= targets.weights[rows, None] > 0

@@ -53,7 +53,7 @@ class Path:
                     self._solver.forget_curvature()
                 solution = self._solver.fit(objective, self._start(C, done), goal)
                 done.append(solution.parameters)
-                parameters = self._folds.to_user_units(objective, solution.parameters)
+                parameters = objective.to_user_units(solution.parameters)
                 solutions.append(replace(solution, parameters=parameters))
         self._fitted[C] = done
         return solutions

@@ -123,10 +123,9 @@ class PrincipalHessian(DiagonalHessian):
             plain = _centred(moments.squares, means, totals)
             explained = variances.sum(axis=0) / (self._directions.scale**2 @ plain)
             self._inverse = _reciprocal(plain * np.maximum(1 - explained, 1e-6) + l2)
-        # A direction far stiffer in some classes than in others binds them, unseen from here.
-        stiffness = (variances + ridge) / totals
-        is_even = (stiffness.max(axis=1) < 1e5 * stiffness.min(axis=1)).all()
-        self.doubt = 10.0 if self._is_whole and is_even else DiagonalHessian.doubt
+        # Outliers bind some classes together, which cannot be seen class by class.
+        is_trusted = self._is_whole and not self._directions.has_outliers
+        self.doubt = 10.0 if is_trusted else DiagonalHessian.doubt
         if objective.n_outputs > 1:
             spread = variances.sum(axis=1, keepdims=True) / totals.sum()
             self._coupling = Coupling(moments.together, spread, ridge)

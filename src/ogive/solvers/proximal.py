@@ -65,11 +65,8 @@ class ProximalNewton:
             columns = np.flatnonzero(working.any(axis=1))
             cost = hessian_step_cost(objective, len(columns))
             if isinstance(model, HessianModel) and cost == np.inf:
-                raise InputError(
-                    f"An L1 penalty that keeps over {LARGEST_HESSIAN:,} weights needs X in "
-                    "memory. Use a smaller C, or l1_ratio=0."
-                )
-            if isinstance(model, ColumnModel) and is_complete and model.spent > 4 * cost:
+                model = self._column_model(objective)
+            elif isinstance(model, ColumnModel) and is_complete and model.spent > 4 * cost:
                 # Correlated columns make sweeps crawl, and cannot slow a Hessian.
                 model = HessianModel(is_whole=False)
 
@@ -78,7 +75,11 @@ class ProximalNewton:
                 gain += shift_classes(objective, parameters, columns)
             gain = abs(gain) / point.value
             gap = gain * model.doubt
-            is_floor = floor.is_reached(gain, objective.noise) and point.move < goal.move
+            is_floor = floor.is_reached(gain, objective.noise, point.move)
+            if is_floor and objective.dtype is np.float32:
+                objective, floor = objective.in_float64(), Floor()
+                point = objective.at(point.parameters)
+                continue
             if is_complete and (gain == 0 or is_floor or goal.is_met(gap, point.move)):
                 final = last_step(objective, point, parameters, n_iter)
                 return Solution(final, gap <= max(goal.gap, PROMISED_GAP), gap, n_iter)
@@ -89,16 +90,28 @@ class ProximalNewton:
             if objective.dtype is np.float32 and (reached is None or reached.swing > 1e4):
                 objective = objective.in_float64()
                 reached = objective.at((reached or point).parameters)
+            is_troubled = reached is None or reached.swing > 1e4  # by outliers, as a rule
+            if is_troubled and isinstance(model, ColumnModel) and cost < np.inf:
+                model, reached = HessianModel(is_whole=False), reached or point
             if reached is None:
                 return Solution(point.parameters, gap <= PROMISED_GAP, gap, n_iter)
             point, n_iter = reached, n_iter + 1
 
     def _first_model(self, objective: Objective) -> ColumnModel | HessianModel:
-        matrix: Any = objective.matrix
+        matrix = objective.matrix
         if hessian_step_cost(objective, matrix.shape[1]) < max(10 * pass_cost(objective), 2e-3):
             return HessianModel(is_whole=True)
         if not matrix.in_memory or (matrix.is_sparse and objective.shift is not None):
             return HessianModel(is_whole=False)
+        return self._column_model(objective)
+
+    def _column_model(self, objective: Objective) -> ColumnModel:
+        matrix: Any = objective.matrix
+        if not matrix.in_memory:
+            raise InputError(
+                f"An L1 penalty that keeps over {LARGEST_HESSIAN:,} weights needs X in memory. "
+                "Use a smaller C, or l1_ratio=0."
+            )
         if self._columns is None:
             is_sparse, centre = matrix.is_sparse, objective.centre
             self._columns = SparseColumns(matrix) if is_sparse else DenseColumns(matrix, centre)

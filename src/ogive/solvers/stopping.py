@@ -45,11 +45,12 @@ class Floor:
     def __init__(self) -> None:
         self._least, self._stalls, self._steps = np.inf, 0, 0
 
-    def is_reached(self, gain: float, noise: float) -> bool:
+    def is_reached(self, gain: float, noise: float, move: float) -> bool:
         gain = abs(gain)
         self._stalls = self._stalls + 1 if 0.9 * self._least < gain < noise / 10 else 0
         self._least, self._steps = min(gain, self._least), self._steps + 1
-        return self._stalls > 2 + self._steps // 5
+        # Scores that still move may be an outlier's, with real gains some steps ahead.
+        return self._stalls > (2 + self._steps // 5 if move <= SETTLED_MOVE else 30)
 
 
 @dataclass(frozen=True)
