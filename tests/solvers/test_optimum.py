@@ -38,6 +38,7 @@ def test_random_awkward_problems(seed):
         pytest.param(10182, 3e4, id="outliers that tie classes at huge scores"),
         pytest.param(3004, 4e6, id="a last step that would throw an outlier"),
         pytest.param(3164, 4e6, id="a column that is constant but for two rows"),
+        pytest.param(12765, 3e4, id="giant offsets and no intercept"),
         pytest.param(10546, 3e4, id="L1 and a placeholder"),
         pytest.param(11981, 3e4, id="wide, with a giant column and no penalty"),
         pytest.param(12294, 3e4, id="wide, with giant offsets and no intercept"),

@@ -110,7 +110,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if str(getattr(X, "dtype", "")).endswith("float32") and isinstance(matrix, LocalMatrix):
             # float32 in, float32 out, unless large terms that cancel would lose the optimum.
             terms = abs(few_rows(matrix, 16)) @ matrix.place(abs(parameters[:-1]))
-            if float(terms.max()) < 1000:
+            if float(terms.max()) < 1000 and not solution.needs_float64:
                 parameters = parameters.astype(np.float32)
         self.coef_, self.intercept_ = parameters[:-1].T.copy(), parameters[-1].copy()
         self.converged_, self.gap_ = bool(solution.converged), float(solution.gap)

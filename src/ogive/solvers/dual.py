@@ -27,7 +27,9 @@ _MOST_TOGETHER = 800
 
 def suits_dual(objective: Objective) -> bool:
     matrix = objective.matrix
-    is_plain = objective.shift is None and objective.targets[0].offset is None
+    is_plain = (
+        objective.shift is None and objective.levels is None and objective.targets[0].offset is None
+    )
     is_plain = is_plain and objective.l2 > 0 and not objective.lacks_a_class
     n_rows, n_columns = matrix.shape
     is_wide = n_columns > max(1000, n_rows / 10) or n_columns > max(5000, n_rows / 100)

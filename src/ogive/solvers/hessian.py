@@ -5,6 +5,7 @@ resists any change in the difference between the two classes' weights. Two class
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations
 from typing import Any
@@ -99,6 +100,20 @@ def _tree_moves(grams: np.ndarray, n_classes: int) -> np.ndarray:
     return moves
 
 
+def _without_levels(grams: Array, levels: Array, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    """Penalised Gram matrices for mixtures of the columns, and the mixtures, from centred ones.
+
+    With no intercept, columns far from zero are all nearly the same column. The flattest takes
+    the intercept's place, and enough of it is taken from each other to cancel its level.
+    """
+    flattest = np.argmax(levels**2 / (np.einsum("pjj->j", grams)[:-1] + 1e-290))
+    mix = np.eye(len(levels))
+    mix[flattest] -= levels / levels[flattest]
+    mix[flattest, flattest] = 1
+    with_ones = np.vstack([mix, levels * (np.arange(len(levels)) == flattest)])
+    return with_ones.T @ grams @ with_ones + ridge * mix.T @ mix, mix
+
+
 class FullHessian:
     """Newton's own matrix. With every row, and fresh at each step, it gives Newton's method."""
 
@@ -107,14 +122,20 @@ class FullHessian:
     def __init__(self, objective: Objective, sampler: Sampler, dtype: Any) -> None:
         self._sampler, self._shape = sampler, (objective.matrix.shape[1] + 1, objective.n_outputs)
         self._dtype = np.float64 if objective.matrix.is_sparse else dtype
+        self._mix: np.ndarray | None = None
 
     def refresh(self, objective: Objective, scores: PerPart) -> None:
-        grams = pair_grams(objective, scores, self._sampler, self._dtype)
         self._centre, n_outputs = objective.shifted_centre, objective.n_outputs
-        self._size = size = grams.shape[1] - (not objective.fit_intercept)
-        columns = np.arange(grams.shape[1] - 1)
+        levels, n_columns = objective.levels, objective.matrix.shape[1]
+        self._size = size = n_columns + objective.fit_intercept
         # With weights that sum to zero over the classes, the penalty too is a sum over pairs.
-        grams[:, columns, columns] += objective.l2 / n_outputs
+        ridge = objective.l2 / n_outputs
+        if levels is None:
+            grams = pair_grams(objective, scores, self._sampler, self._dtype)
+            np.einsum("pjj->pj", grams)[:, :n_columns] += ridge
+        else:
+            grams = pair_grams(replace(objective, centre=levels), scores, self._sampler, np.float64)
+            grams, self._mix = _without_levels(grams, levels, ridge)
         if n_outputs > 1 and not objective.l2:
             # Separation can leave a move less curvature than its gradient has rounding error.
             diagonals = np.einsum("pjj->pj", grams)
@@ -140,13 +161,15 @@ class FullHessian:
         """The inverse Hessian times `gradient`."""
         if self._centre is not None:
             gradient = gradient - self._centre[:, None] * gradient[-1]
+        if self._mix is not None:
+            gradient = self._mix.T @ gradient[:-1]
         return self._from_moves(
             self._factor.solve((self._moves.T @ gradient[: self._size].T).ravel())
         )
 
     def unseen_part(self, parameters: np.ndarray) -> np.ndarray | None:
         """The part of `parameters` along which there is no curvature, if there is such a part."""
-        if not self._factor.jitter:
+        if not self._factor.jitter or self._mix is not None:
             return None
         centred = parameters.copy()
         if self._centre is not None:
@@ -163,4 +186,6 @@ class FullHessian:
             step -= step.mean(axis=1, keepdims=True)
         if self._centre is not None:
             step[-1] -= self._centre @ step
+        if self._mix is not None:
+            step[:-1] = self._mix @ step[:-1]
         return step

@@ -41,7 +41,7 @@ class Newton:
             if not objective.l2 and self._rests_at_infinity():
                 return self._give_up(gap, separable=True)
             final = last_step(objective, point, point.parameters + step, self._n_iter)
-            return Solution(final, gap <= max(goal.gap, PROMISED_GAP), gap, self._n_iter)
+            return goal.finished(final, gap, self._n_iter, point.needs_float64)
         # With so little loss left, every row is on its right side.
         if not objective.l2 and point.loss < 0.01 * objective.lightest_weight:
             return self._give_up(gap, separable=True)
@@ -60,17 +60,17 @@ class Newton:
             self._failures += 1
             if self._failures <= _MOST_FAILURES and self._try_harder():
                 return None
-            # Without a penalty, what gets stuck is weights on their way to infinity.
-            is_running = not objective.l2 and point.move > goal.move
-            converged = gap <= PROMISED_GAP and not is_running
-            return Solution(point.parameters, converged, gap, n_iter, separable=is_running)
+            if point.move > goal.move:
+                # Without a penalty, what gets stuck is weights on their way to infinity.
+                return self._give_up(gap, separable=not objective.l2)
+            return Solution(point.parameters, gap <= PROMISED_GAP, gap, n_iter)
 
         self.point, self._n_iter = reached, n_iter + 1
         is_creeping = not objective.l2 and gain < 1e-10 and reached.move > 0.5
         if is_creeping and _leads_nowhere(objective, point, reached, gain):
             return self._give_up(gap, separable=True)
-        if reached.swing > 1e4 and objective.dtype is np.float32:
-            self._try_harder()  # Such scores have no digits left in float32.
+        if reached.needs_float64 and objective.dtype is np.float32:
+            self._try_harder()
             return None
         curvature.follow(objective, point, reached, gap)
         if is_creeping:
@@ -95,7 +95,7 @@ class Newton:
         if self.objective.dtype is np.float64:
             return self._curvature.sharpen(self.objective, self.point)
         self.objective = self.objective.in_float64()
-        self.point = self.objective.at(self.point.parameters)
+        self.point = self.objective.at(self.point.parameters)._replace(swing=self.point.swing)
         self._curvature.refresh(self.objective, self.point)
         return True
 

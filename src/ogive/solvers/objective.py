@@ -60,6 +60,11 @@ class Point(NamedTuple):
     swing: float
     """The most that any step on the way here threw any score. It is huge for an outlier."""
 
+    @property
+    def needs_float64(self) -> bool:
+        """Scores thrown so far have no digits left in float32."""
+        return self.swing > 1e4
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -74,6 +79,8 @@ class Objective:
     """A typical row, about which sums of squares keep their digits."""
     shift: np.ndarray | None
     """Taken from every row as it is read, where an offset would swamp a column's spread."""
+    levels: np.ndarray | None = None
+    """Those same offsets, where there is no intercept to take them up and they must stay."""
     origin: np.ndarray | None = None
     """Already taken from every row, where the matrix is a working copy of the user's."""
     l2: float = 0.0
@@ -102,7 +109,9 @@ class Objective:
     @property
     def noise(self) -> float:
         """The relative change in the objective that rounding alone can cause."""
-        return 1e-13 if self.dtype is np.float64 else 1e-7
+        if self.dtype is np.float32:
+            return 1e-7
+        return 1e-13 if self.levels is None else 1e-9
 
     def in_float64(self) -> "Objective":
         return replace(self, dtype=np.float64)

@@ -124,7 +124,9 @@ class PrincipalHessian(DiagonalHessian):
             explained = variances.sum(axis=0) / (self._directions.scale**2 @ plain)
             self._inverse = _reciprocal(plain * np.maximum(1 - explained, 1e-6) + l2)
         # Outliers bind some classes together, which cannot be seen class by class.
-        is_trusted = self._is_whole and not self._directions.has_outliers
+        is_trusted = (
+            self._is_whole and not self._directions.has_outliers and objective.levels is None
+        )
         self.doubt = 10.0 if is_trusted else DiagonalHessian.doubt
         if objective.n_outputs > 1:
             spread = variances.sum(axis=1, keepdims=True) / totals.sum()

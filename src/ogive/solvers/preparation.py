@@ -17,7 +17,7 @@ from ogive.solvers.objective import Objective, Targets
 _PROBED_ROWS = 15
 _TINY = 100_000
 # A column whose spread is below this share of its size is shifted before any product.
-FAINT_SPREAD = {np.float32: 3e-3, np.float64: 1e-5}
+_FAINT_SPREAD = {np.float32: 3e-3, np.float64: 1e-5}
 # From this many classes, converting a block to float32 costs less than its products save.
 _CLASSES_FOR_FLOAT32 = 24
 
@@ -73,18 +73,20 @@ def prepare(
     if exact or size.max(initial=0) > 1e12 or size.min(initial=1, where=size > 0) < 1e-12:
         dtype = np.float64
 
-    centre = shift = None
+    # A column of zeros and ones looks flat in so few rows, but needs no shift.
+    faint = (spread < _FAINT_SPREAD[dtype] * abs(median)) & ((spread > 0) | (abs(median) > 1))
+    centre = shift = levels = None
+    if faint.any():
+        shift = np.zeros(matrix.shape[1])
+        shift[columns] = (median * faint).astype(matrix.dtype)
     if fit_intercept:
-        # A column of zeros and ones looks flat in so few rows, but needs no shift.
-        faint = (spread < FAINT_SPREAD[dtype] * abs(median)) & ((spread > 0) | (abs(median) > 1))
-        if faint.any():
-            shift = np.zeros(matrix.shape[1])
-            shift[columns] = (median * faint).astype(matrix.dtype)
         # Subtracting takes time, and gains no digits from a column that is about zero already.
         is_centred = matrix.is_sparse or (abs(median) <= 4 * spread).all()
         centre = shift if is_centred else median
+    elif shift is not None:
+        shift, levels, dtype = None, shift, np.float64
     objective = Objective(
-        matrix, targets, totals, min(lightest), fit_intercept, dtype, centre, shift
+        matrix, targets, totals, min(lightest), fit_intercept, dtype, centre, shift, levels
     )
     if isinstance(matrix, DenseMatrix) and matrix.n_values <= _TINY and dtype is np.float64:
         # A copy so small costs nothing, and column by column it needs the fewest calls.

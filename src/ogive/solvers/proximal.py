@@ -82,15 +82,15 @@ class ProximalNewton:
                 continue
             if is_complete and (gain == 0 or is_floor or goal.is_met(gap, point.move)):
                 final = last_step(objective, point, parameters, n_iter)
-                return Solution(final, gap <= max(goal.gap, PROMISED_GAP), gap, n_iter)
+                return goal.finished(final, gap, n_iter, point.needs_float64)
             if goal.is_spent(n_iter):
                 return Solution(point.parameters, False, gap, n_iter)
 
             reached = advance(objective, point, parameters)
-            if objective.dtype is np.float32 and (reached is None or reached.swing > 1e4):
-                objective = objective.in_float64()
-                reached = objective.at((reached or point).parameters)
-            is_troubled = reached is None or reached.swing > 1e4  # by outliers, as a rule
+            is_troubled = reached is None or reached.needs_float64  # by outliers, as a rule
+            if is_troubled and objective.dtype is np.float32:
+                objective, point = objective.in_float64(), reached or point
+                reached = objective.at(point.parameters)._replace(swing=point.swing)
             if is_troubled and isinstance(model, ColumnModel) and cost < np.inf:
                 model, reached = HessianModel(is_whole=False), reached or point
             if reached is None:

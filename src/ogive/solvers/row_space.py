@@ -45,7 +45,8 @@ def _giant_columns(rows: Array, l2: float) -> np.ndarray:
 class RowSpace:
     def __init__(self, objective: Objective, is_careful: bool = False) -> None:
         """A careful one works in float64, and keeps giant columns apart, beside L."""
-        self._wide: Any = objective.matrix
+        matrix: Any = objective.matrix
+        self._wide = matrix
         self.is_careful, self._dtype = is_careful, np.float64 if is_careful else objective.dtype
         self._rows = read(self._wide, slice(None), self._dtype, objective.shift)
         n_rows, n_columns = self._wide.shape
@@ -76,7 +77,9 @@ class RowSpace:
         )
         spaced = self._short.values[:: self._short.shape[0] // 15 + 1]
         centre = np.median(spaced, axis=0) if wide.fit_intercept else None
-        return replace(wide.on(self._short, targets), dtype=np.float64, centre=centre, shift=None)
+        return replace(
+            wide.on(self._short, targets), dtype=np.float64, centre=centre, shift=None, levels=None
+        )
 
     def is_accurate(self, short: Objective, point: Point) -> bool:
         """Whether the Gram matrix's rounding is too small to have moved the optimum's scores."""

@@ -35,6 +35,13 @@ class Goal(NamedTuple):
         """A small gap is not enough: a rare column's weight hardly shows in it."""
         return gap <= self.gap and move <= self.move
 
+    def finished(
+        self, parameters: np.ndarray, gap: float, n_iter: int, needs_float64: bool
+    ) -> "Solution":
+        """A fit that rounding stops short of a finer goal has still kept the promise."""
+        converged = gap <= max(self.gap, PROMISED_GAP)
+        return Solution(parameters, converged, gap, n_iter, needs_float64=needs_float64)
+
     def is_spent(self, n_iter: int) -> bool:
         return n_iter >= (_ENDLESS if self.max_iter is None else self.max_iter)
 
@@ -63,6 +70,8 @@ class Solution:
     n_iter: int
     separable: bool = False
     """There is no penalty, and weights that grow without end would fit ever better."""
+    needs_float64: bool = False
+    """Outliers would make more than rounding of a cast to float32."""
 
     @property
     def coef(self) -> np.ndarray:
