@@ -62,7 +62,8 @@ def test_the_exported_cat_model_agrees_with_predict(run, data):
 def test_training_again_embeds_only_what_is_new(run, colours, tmp_path, monkeypatch):
     backbone = tiny_backbone(tmp_path / "backbone")
     first = run.json("train", colours, "--backbone", backbone)
-    assert (first["features"], first["test"]["accuracy"]) == ("pretrained", 1)
+    assert (first["features"], first["train"]["accuracy"]) == ("pretrained", 1)
+    assert first["test"]["accuracy"] > 0.8  # The backbone is untrained.
     assert "backbone" in run.error("export", "model.ogive", "-o", "model.onnx")
 
     counts, embed = [], pretrained.embed

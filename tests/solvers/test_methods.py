@@ -126,4 +126,5 @@ def test_tall_data_is_never_copied(dtype, order):
 def test_sparse_rows_are_never_made_dense(l1_ratio):
     X, y = words(50_000, 100_000, 2)
     X.sum_duplicates()
-    assert extra_bytes(LogisticRegression(l1_ratio=l1_ratio), X, y) < 40e6
+    one_copy, some_vectors = X.data.nbytes + X.indices.nbytes, 8 * 30 * sum(X.shape)
+    assert extra_bytes(LogisticRegression(l1_ratio=l1_ratio), X, y) < one_copy + some_vectors

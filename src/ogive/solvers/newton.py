@@ -60,10 +60,11 @@ class Newton:
             self._failures += 1
             if self._failures <= _MOST_FAILURES and self._try_harder():
                 return None
-            if point.move > goal.move:
-                # Without a penalty, what gets stuck is weights on their way to infinity.
-                return self._give_up(gap, separable=not objective.l2)
-            return Solution(point.parameters, gap <= PROMISED_GAP, gap, n_iter)
+            is_moving = point.move > goal.move
+            if is_moving and not objective.l2:  # Weights get stuck on their way to infinity.
+                return self._give_up(gap, separable=True)
+            converged = gap <= (1e-10 if is_moving else PROMISED_GAP)
+            return Solution(point.parameters, converged, gap, n_iter)
 
         self.point, self._n_iter = reached, n_iter + 1
         is_creeping = not objective.l2 and gain < 1e-10 and reached.move > 0.5

@@ -146,6 +146,8 @@ class Objective:
     def to_user_units(self, parameters: np.ndarray) -> np.ndarray:
         parameters = parameters.copy()
         parameters[-1] -= self._share_of_intercept(parameters)
+        if self.n_outputs > 1:
+            parameters[-1] -= parameters[-1].mean()
         return parameters
 
     def from_user_units(self, parameters: np.ndarray) -> np.ndarray:

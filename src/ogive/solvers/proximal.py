@@ -47,7 +47,6 @@ def shift_classes(objective: Objective, parameters: np.ndarray, columns: np.ndar
     pulls = l1 * (n_classes - 2 * np.arange(n_classes + 1)) - l2 * old.sum(1, keepdims=True)
     least = pulls / max(l2 * n_classes, 1e-200)
     parameters[columns] = new = old + np.median(np.hstack([-old, least]), axis=1, keepdims=True)
-    parameters[-1] -= parameters[-1].mean()
     return float((l1 * (abs(old) - abs(new)) + l2 / 2 * (old - new) * (old + new)).sum())
 
 
