@@ -10,6 +10,7 @@ import numpy as np
 from sklearn import linear_model
 from sklearn.datasets import load_digits, load_iris
 from sklearn.model_selection import StratifiedKFold
+from threadpoolctl import threadpool_limits
 
 from benchmarks import problems
 from benchmarks.harness import Result, best_time
@@ -91,6 +92,8 @@ def shapes() -> Iterator[Result]:
         yield race(f"raw, 200,000 x 60, C={C:g}", replace(problem, C=C), RAW[:2])
     fortran = replace(problem, X=np.asfortranarray(problem.X))
     yield race("raw, 200,000 x 60, Fortran order", fortran, RAW[:2])
+    with threadpool_limits(1):
+        yield race("raw, 200,000 x 60, one thread", problem, RAW[:2])
 
 
 def cross_validation() -> Iterator[Result]:
