@@ -109,6 +109,8 @@ def adelie(problem: Problem, tol: float) -> Fit:
             early_exit=False,
             progress_bar=False,
         )
+        if not state.betas.shape[0]:  # It gave up.
+            return np.zeros(problem.X.shape[1]), 0.0
         return state.betas[-1].toarray(), state.intercepts[-1]
 
     assert n_classes == 2

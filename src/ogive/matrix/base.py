@@ -81,12 +81,15 @@ class LocalMatrix(Matrix):
         return np.asarray(values, dtype)
 
     @cached_property
-    def block_rows(self) -> int:
+    def _cached_rows(self) -> int:
         row_bytes = np.dtype(self.dtype).itemsize * self.n_values / max(self.shape[0], 1)
-        # Each block yields a sum per column, so it needs enough rows to be worth one.
-        fewest = 128 * self.shape[0] * self.shape[1] // max(self.n_values, 1)
-        fewest = fewest // 16 if self.is_sparse else fewest
-        return max(int(self.block_bytes / (row_bytes + 4 * _ROW_COST)), fewest, 1)
+        return int(self.block_bytes / (row_bytes + 4 * _ROW_COST))
+
+    def block_rows(self, n_outputs: int = 16) -> int:
+        """Each block yields sums per column and output, and needs enough rows to be worth them."""
+        sparseness = self.shape[0] * self.shape[1] // max(self.n_values, 1)
+        fewest = 8 * (sparseness if self.is_sparse else min(n_outputs, 16))
+        return max(self._cached_rows, fewest, 1)
 
     def _score_rows(self, n_outputs: int) -> int:
         # The loss makes about eight temporary float64 arrays the size of the scores.
@@ -94,7 +97,7 @@ class LocalMatrix(Matrix):
 
     def blocks(self, n_outputs: int = 1) -> list[slice]:
         """Ranges of rows that fit in cache, beside `n_outputs` scores for each."""
-        return ranges(self.shape[0], min(self.block_rows, self._score_rows(n_outputs)))
+        return ranges(self.shape[0], min(self.block_rows(n_outputs), self._score_rows(n_outputs)))
 
     def score_blocks(self, n_outputs: int) -> list[slice]:
         """The longer ranges for work that reads only the scores."""
@@ -105,7 +108,7 @@ class LocalMatrix(Matrix):
     ) -> Iterator[tuple[Rows, slice]]:
         """The rows in `index` (None for all) by blocks, each with its range within `index`."""
         for span in ranges(
-            self.shape[0] if index is None else len(index), max(self.block_rows, fewest)
+            self.shape[0] if index is None else len(index), max(self.block_rows(), fewest)
         ):
             yield span if index is None else index[span], span
 

@@ -50,7 +50,7 @@ class DenseColumns(Columns):
             self._store[first : self._count, rows] = block.T
 
         if len(new):
-            map_threads(copy, ranges(self._matrix.shape[0], self._matrix.block_rows))
+            map_threads(copy, ranges(self._matrix.shape[0], self._matrix.block_rows()))
         return self._slot_of[columns]
 
 

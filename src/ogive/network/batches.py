@@ -135,6 +135,6 @@ class LabelledRows:
         if matrix.is_sparse:
             return read(rows).astype(self.dtype, copy=False)
         X = np.empty((len(rows), matrix.shape[1]), self.dtype)
-        blocks = ranges(len(rows), matrix.block_rows)
+        blocks = ranges(len(rows), matrix.block_rows())
         map_threads(lambda block: np.copyto(X[block], read(rows[block])), blocks)
         return X
