@@ -62,11 +62,14 @@ def libsvm() -> Iterator[Result]:
         yield race(
             f"{name}, L1", replace(lasso, **NO_INTERCEPT), ["adelie", "glum", *SPARSE_L1[:3]]
         )
-        yield race(f"{name}, L1, intercept", lasso, ["adelie", "glum", "skglm"])
+        yield race(f"{name}, L1, intercept", lasso, ["glum", "skglm"])
+
+
+def newsgroups() -> Iterator[Result]:
     news = problems.libsvm("news20.t")
     yield race("news20.t, L2", replace(news, **NO_INTERCEPT), ["newton-cg"])
     yield race("news20.t, L2, intercept", news, ["newton-cg"])
-    yield race("news20.t, softmax L1", replace(news, l1_ratio=1), ["saga"])
+    yield race("news20.t, softmax L1", replace(news, l1_ratio=1), ["saga"], limit=5)
 
 
 def shapes() -> Iterator[Result]:
@@ -157,6 +160,7 @@ BENCHMARKS = {
     "wide-l1": wide_l1,
     "cross-validation": cross_validation,
     "libsvm": libsvm,
+    "news20": newsgroups,
     "shapes": shapes,
     "prediction": prediction,
     "first-call": first_call,

@@ -81,7 +81,7 @@ def embedding() -> Iterator[Result]:
 
 def second_run() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as cache:
-        command = [Path(sys.executable).with_name("ogive"), "train", PHOTOS, "-o", f"{cache}/m"]
+        command = [sys.executable, "-m", "ogive", "train", PHOTOS, "-o", f"{cache}/m"]
         environment = os.environ | {"OGIVE_CACHE": cache}
         run = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
         first = best_time(run, most=1)

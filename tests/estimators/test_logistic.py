@@ -105,6 +105,12 @@ def test_a_warm_start_resumes_and_a_limit_warns():
     np.testing.assert_allclose(model.coef_, cold.coef_)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_refitting_from_the_optimum_is_not_mistaken_for_separation(seed):
+    model = LogisticRegression(C=np.inf, warm_start=True)
+    assert all(model.fit(*normal_columns(80, seed)).converged_ for _ in range(4))
+
+
 def test_float32_stays_float32_unless_that_would_lose_the_optimum():
     assert LogisticRegression().fit(np.float32(X), Y).predict_proba(np.float32(X)).dtype == "f4"
     assert LogisticRegression().fit(np.float32(X + 1e5), Y).coef_.dtype == "f8"

@@ -103,13 +103,9 @@ class LocalMatrix(Matrix):
         """The longer ranges for work that reads only the scores."""
         return ranges(self.shape[0], self._score_rows(n_outputs))
 
-    def chosen_blocks(
-        self, index: np.ndarray | None, fewest: int = 0
-    ) -> Iterator[tuple[Rows, slice]]:
+    def chosen_blocks(self, index: np.ndarray | None) -> Iterator[tuple[Rows, slice]]:
         """The rows in `index` (None for all) by blocks, each with its range within `index`."""
-        for span in ranges(
-            self.shape[0] if index is None else len(index), max(self.block_rows(), fewest)
-        ):
+        for span in ranges(self.shape[0] if index is None else len(index), self.block_rows()):
             yield span if index is None else index[span], span
 
     @cached_property

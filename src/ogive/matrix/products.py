@@ -116,8 +116,7 @@ def part_gram(
     size = (part.shape[1] if columns is None else len(columns)) + 1
     result = np.zeros((size, size), dtype)
     products, sums = result[:-1, :-1], result[-1, :-1]
-    # Each block's square must be mirrored and added up, so it needs enough rows to be worth one.
-    for rows, span in part.chosen_blocks(index, fewest=3 * size):
+    for rows, span in part.chosen_blocks(index):
         block = read(part, rows, dtype, centre)
         if columns is not None:
             block = block[:, part.place(columns)]

@@ -23,8 +23,9 @@ def advance(
         end = objective.at(start.parameters + step, start)
     ceiling = start.value * (1 + objective.noise)
     is_lower = end.value <= ceiling
-    if is_lower and objective.l1:
-        return end  # Any other length would spoil the exact zeros.
+    # Any other length would spoil L1's exact zeros, and the slopes along a tiny step are noise.
+    if is_lower and (objective.l1 or end.move < 1e-6):
+        return end
     slope, end_slope = objective.slope(start, step), objective.slope(end, step)
     could_stretch = stretch and end_slope < 0.2 * slope and end.move > 1
     if is_lower and end_slope <= -0.8 * slope and not could_stretch:

@@ -31,42 +31,34 @@ class Newton:
         return solution
 
     def _iterate(self) -> Solution | None:
-        objective, point, goal, curvature = self.objective, self.point, self._goal, self._curvature
-        step, gain, gap = curvature.propose(objective, point)
-        is_floor = self._floor.is_reached(gain, objective.noise, curvature.possible_move)
+        """Finish, or else take a step and return None."""
+        goal, curvature = self._goal, self._curvature
+        step, gain, gap = curvature.propose(self.objective, self.point)
+        is_floor = self._floor.is_reached(gain, self.objective.noise, curvature.possible_move)
         if gain == 0 or is_floor or goal.is_met(gap, curvature.possible_move):
             is_unsettled = gain != 0 and curvature.possible_move > goal.move
             if (is_unsettled or gap > max(goal.gap, 1e-12)) and self._try_harder():
                 return None
-            if not objective.l2 and self._rests_at_infinity():
-                return self._give_up(gap, separable=True)
-            final = last_step(objective, point, point.parameters + step, self._n_iter)
-            return goal.finished(final, gap, self._n_iter, point.needs_float64)
+            return self._finish(step, gap)
         # With so little loss left, every row is on its right side.
-        if not objective.l2 and point.loss < 0.01 * objective.lightest_weight:
+        if not self.objective.l2 and self.point.loss < 0.01 * self.objective.lightest_weight:
             return self._give_up(gap, separable=True)
-        n_iter = self._n_iter
-        if goal.is_spent(n_iter) or (
-            n_iter >= 8 and n_iter + curvature.steps_left(gap) > goal.patience
-        ):
+        is_hopeless = self._n_iter >= 8 and self._n_iter + curvature.steps_left(gap) > goal.patience
+        if goal.is_spent(self._n_iter) or is_hopeless:
             return self._give_up(gap)
+        return self._take(step, gain, gap)
 
-        if not n_iter and not point.parameters[:-1].any():
+    def _take(self, step: np.ndarray, gain: float, gap: float) -> Solution | None:
+        objective, point, curvature = self.objective, self.point, self._curvature
+        if not self._n_iter and not point.parameters[:-1].any():
             # No step can gain more than the whole objective, whatever a rough Hessian promises.
             step *= _first_stretch(objective, gain * point.value) / max(gain, 1)
         stretch = not curvature.age and not objective.l2
         reached = advance(objective, point, point.parameters + step, stretch) if gain > 0 else None
         if reached is None:
-            self._failures += 1
-            if self._failures <= _MOST_FAILURES and self._try_harder():
-                return None
-            is_moving = point.move > goal.move
-            if is_moving and not objective.l2:  # Weights get stuck on their way to infinity.
-                return self._give_up(gap, separable=True)
-            converged = gap <= (1e-10 if is_moving else PROMISED_GAP)
-            return Solution(point.parameters, converged, gap, n_iter)
+            return self._recover(gap)
 
-        self.point, self._n_iter = reached, n_iter + 1
+        self.point, self._n_iter = reached, self._n_iter + 1
         is_creeping = not objective.l2 and gain < 1e-10 and reached.move > 0.5
         if is_creeping and _leads_nowhere(objective, point, reached, gain):
             return self._give_up(gap, separable=True)
@@ -77,6 +69,24 @@ class Newton:
         if is_creeping:
             curvature.sharpen(objective, reached)
         return None
+
+    def _recover(self, gap: float) -> Solution | None:
+        """No point along the step was lower."""
+        self._failures += 1
+        if self._failures <= _MOST_FAILURES and self._try_harder():
+            return None
+        is_moving = self._n_iter > 0 and self.point.move > self._goal.move
+        if is_moving and not self.objective.l2:  # Weights get stuck on their way to infinity.
+            return self._give_up(gap, separable=True)
+        converged = gap <= (1e-10 if is_moving else PROMISED_GAP)
+        return Solution(self.point.parameters, converged, gap, self._n_iter)
+
+    def _finish(self, step: np.ndarray, gap: float) -> Solution:
+        objective, point = self.objective, self.point
+        if not objective.l2 and self._rests_at_infinity():
+            return self._give_up(gap, separable=True)
+        final = last_step(objective, point, point.parameters + step, self._n_iter)
+        return self._goal.finished(final, gap, self._n_iter, point.needs_float64)
 
     def _rests_at_infinity(self) -> bool:
         """Whether only saturated rows feel some part of the weights, and would take more of it."""
