@@ -62,7 +62,9 @@ def libsvm() -> Iterator[Result]:
         yield race(
             f"{name}, L1", replace(lasso, **NO_INTERCEPT), ["adelie", "glum", *SPARSE_L1[:3]]
         )
-        yield race(f"{name}, L1, intercept", lasso, ["glum", "skglm"])
+        # With an intercept, glum does not finish on w8a, and adelie gives up.
+        peers = ["glum", "skglm"] if name == "a9a" else ["skglm"]
+        yield race(f"{name}, L1, intercept", lasso, peers)
 
 
 def newsgroups() -> Iterator[Result]:

@@ -16,6 +16,9 @@ from ogive.solvers.row_space import RowSpace, row_space_cost
 from ogive.solvers.stopping import Goal, Solution
 from ogive.solvers.warm_start import subsample
 
+# A duality gap is a sum of differences, which rounding blurs below this.
+_FINEST_DUAL_GAP = 1e-12
+
 
 class Solver:
     """Fits objectives that share one matrix. What one fit learns of the matrix speeds the next."""
@@ -39,7 +42,7 @@ class Solver:
         if objective.l1:
             return self._proximal.run(objective, _first_point(objective, start, goal), goal)
         if goal.max_iter is None:  # A limit counts Newton's steps, so it leaves no choice.
-            if self._trusts_dual and not goal.is_fine and suits_dual(objective):
+            if self._trusts_dual and goal.gap >= _FINEST_DUAL_GAP and suits_dual(objective):
                 return self._fit_sparse(objective, goal)
             if row_space_cost(objective) < math.inf:
                 return self._fit_wide(objective, start, goal)
