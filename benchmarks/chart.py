@@ -8,7 +8,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def main() -> None:
-    table = (DOCS / "speed.md").read_text("utf-8").split("## The main kinds")[1].split("##")[0]
+    table = (DOCS / "speed.md").read_text("utf-8").split("## The main kinds")[1].split("\n\n")[2]
     rows = [line.split(" | ") for line in table.splitlines() if line.startswith("| ")][1:]
     ratios = [float(row[4].removesuffix("x")) for row in rows]
     figure = Figure(figsize=(7, 3.4), layout="constrained")
