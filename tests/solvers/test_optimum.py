@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
@@ -26,8 +24,7 @@ def noisy_labels(rng, X, n_classes=2, spread=2):
     return (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
 
 
-@settings(max_examples=150)
-@given(st.integers(0, 10_000))
+@pytest.mark.parametrize("seed", range(200))
 def test_random_awkward_problems(seed):
     assert fault(seed, most_values=2e4) is None
 
