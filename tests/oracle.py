@@ -49,12 +49,15 @@ class Oracle:
         return self.smooth(theta)[0] + (self.lasso * abs(theta)).sum()
 
     def hessian(self, theta):
-        p = softmax(self._scores(theta), axis=1)[:, -self.n_outputs :]
+        chances = softmax(self._scores(theta), axis=1)
+        p = chances[:, -self.n_outputs :]
         size, outputs = len(theta), range(self.n_outputs)
         hessian = np.empty((size, self.n_outputs, size, self.n_outputs))
         for k in outputs:
             for m in outputs[: k + 1]:
-                curvature = self.weights * p[:, k] * ((k == m) - p[:, m])
+                # 1 - p is the sum of the other classes, which rounding cannot take to zero.
+                rest = np.delete(chances, k - self.n_outputs, axis=1).sum(axis=1)
+                curvature = self.weights * p[:, k] * (rest if k == m else -p[:, m])
                 hessian[:, k, :, m] = hessian[:, m, :, k] = (self.Z.T * curvature) @ self.Z
         return hessian.reshape(theta.size, -1) + np.diag((self.ridge + 0 * theta).ravel())
 
