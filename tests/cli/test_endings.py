@@ -1,7 +1,11 @@
 """Each way to break a command ends with one clear message, and nothing is lost."""
 
+import bz2
+import gzip
+import lzma
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -95,11 +99,12 @@ def test_a_closed_pipe_ends_quietly(customers, model):
     assert process.returncode == 128 + signal.SIGPIPE
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_prediction_leaves_the_earlier_file(
     run, customers, model, monkeypatch, stop
 ):
     Path("out.csv").write_text("earlier")
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # in case the tests run under nohup
     monkeypatch.setattr(pl.DataFrame, "write_csv", lambda *_, **__: signal.raise_signal(stop))
     assert "Stopped" in run("predict", model, customers, "-o", "out.csv", status=130).stderr
     assert Path("out.csv").read_text() == "earlier"
@@ -119,3 +124,42 @@ def test_quick_commands_import_no_slow_library(model, arguments, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
     assert not imported & unwanted
+
+
+@pytest.mark.parametrize("arguments", ["--help", "--version", "train --help"])
+def test_help_into_a_full_disk_ends_with_one_message(arguments):
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run([*OGIVE, *arguments.split()], stdout=full, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (1, b"Error: No space left on device\n")
+
+
+def test_a_run_that_nobody_reads_still_writes_its_files(run, customers):
+    command = [*OGIVE, "train", customers, "--target", "churn", "--C", "1", "--report", "page.html"]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: os.close(2),
+        env=os.environ | {"PYTHONUNBUFFERED": "1"},
+    ) as process:
+        process.stdout.close()
+    assert process.returncode == 128 + signal.SIGPIPE
+    assert sorted(map(str, Path().iterdir())) == ["customers.csv", "model.ogive", "page.html"]
+
+
+@pytest.mark.parametrize(("suffix", "packing"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_a_damaged_compressed_file_is_named(run, suffix, packing):
+    packed = bytearray(packing.compress(b"".join(b"%d 1:%d\n" % (n % 2, n) for n in range(999))))
+    packed[100:120] = bytes(20)
+    Path(f"rows.{suffix}").write_bytes(packed)
+    assert f"rows.{suffix}" in run.error("train", f"rows.{suffix}")
+
+
+def test_a_zip_file_is_to_be_unpacked(run, colours):
+    assert "Unpack" in run.error("train", shutil.make_archive("colours", "zip", colours))
+
+
+def test_predicting_fails_when_no_picture_can_be_read(run, colours):
+    run("train", colours, "--size", 4)
+    Path("broken.jpg").write_text("not a picture")
+    result = run("predict", "model.ogive", "broken.jpg", status=1)
+    assert "broken.jpg,,,,,unreadable" in result.stdout

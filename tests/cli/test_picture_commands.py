@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -31,6 +32,7 @@ def test_where_no_penalty_beats_guessing_the_model_still_looks_at_its_input(run,
     results = run.json("train", training, "--test", test, "--features", "pixels")
     assert (results["C"], results["test"]["accuracy"]) == (1, 0.72)
     assert "guessing" in results["notices"][0]
+    assert "try --features pretrained" in run("evaluate", "model.ogive", test).stdout
 
 
 def test_the_demo_learns_digits_and_its_next_steps_work(run):
@@ -128,3 +130,19 @@ def test_a_picture_scores_the_same_alone_in_a_batch_and_after_loading(colours, t
     )
     assert in_batch.shape == (38, 3)
     assert in_batch[-1:] == pytest.approx(alone, abs=1e-12)
+
+
+def test_tables_of_notes_beside_the_pictures_do_not_hide_them(run, colours):
+    for picture in list(colours.glob("*/*.png")):
+        Image.open(picture).save(picture.with_suffix(".ppm"))
+        picture.replace(picture.with_suffix(".csv")).write_text("left,top\n1,2\n")
+    assert run.json("train", colours, "--size", 4)["classes"] == ["blue", "green", "red"]
+
+
+def test_a_name_that_is_not_text_is_ranked_and_sorted(run, colours):
+    run("train", colours, "--size", 4)
+    name = os.fsdecode(b"caf\xe9.png")
+    shutil.copy(colours / "red/1.png", name)
+    ranking = "--top", 1, "--rank-by", "red"
+    run("predict", "model.ogive", colours / "blue", name, *ranking, "--sort-into", "sorted")
+    assert list(Path("sorted").glob("*/*")) == [Path("sorted/red", name)]

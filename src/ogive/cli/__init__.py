@@ -1,17 +1,20 @@
 """The `ogive` command. Each subcommand imports its libraries when it runs, so `--help` is quick."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
 
 import ogive
 from ogive.cli.demo import demo
-from ogive.cli.endings import ending_cleanly
+from ogive.cli.endings import CleanlyEndingGroup
 from ogive.cli.model_commands import evaluate, export, predict
 from ogive.cli.summary import summary
 from ogive.cli.train import train
 
 app = typer.Typer(
+    cls=CleanlyEndingGroup,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -19,12 +22,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (demo, train, predict, evaluate, summary, export):
-    app.command()(ending_cleanly(command))
+    app.command()(command)
 
 
 def _show_version(is_wanted: bool) -> None:
     if is_wanted:
-        print(f"ogive {ogive.__version__}")
+        typer.echo(f"ogive {ogive.__version__}")
         raise typer.Exit
 
 
@@ -38,4 +41,5 @@ def _overview(
 
 
 def main() -> None:
+    sys.stderr = sys.stderr or io.StringIO()  # None where it is closed
     app(prog_name="ogive")

@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ogive.progress import Progress, silent
 from ogive.text import aligned, printable
@@ -16,7 +16,8 @@ def say(text: str = "") -> None:
 
 
 def notify(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    with suppress(OSError):  # A notice that cannot be shown is no reason to lose the run.
+        print(printable(text), file=sys.stderr)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:

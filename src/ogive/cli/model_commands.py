@@ -3,28 +3,20 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ogive.cli.console import notify, showing_progress
-from ogive.cli.shared_options import (
-    AsJson,
-    Dates,
-    Decimal,
-    Encoding,
-    Header,
-    ModelPath,
-    Report,
-    Sheet,
-    Threshold,
-)
+from ogive.cli.shared_options import AsJson, ModelPath, Report, Threshold, reads_tables
+from ogive.errors import InputError
 
 
+@reads_tables
 def predict(
     model_path: ModelPath,
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Pictures, folders, tables or LIBSVM files.")
+        list[Path], Argument(metavar="INPUT", help="Pictures, folders, tables or LIBSVM files.")
     ],
     output: Annotated[
         Path | None,
@@ -49,20 +41,15 @@ def predict(
     min_confidence: Annotated[
         float | None, Option(metavar="P", help="Pictures less certain than this are unsure.")
     ] = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    header: Header = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
+    **reading: Any,
 ) -> None:
     """Give every picture or row its class and probabilities."""
-    from ogive.workflow.atomic import check_writable
     from ogive.workflow.model_file import load
     from ogive.workflow.options import Options
-    from ogive.workflow.output import write_table
+    from ogive.workflow.output import check_table_path, write_table
     from ogive.workflow.prediction import Request, prediction_blocks
 
-    check_writable(output, [model_path, *inputs])
+    check_table_path(output, [model_path, *inputs])
     model = load(model_path)
     request = Request(
         threshold=threshold,
@@ -72,19 +59,20 @@ def predict(
         explain=explain,
         min_confidence=min_confidence,
         sort_into=sort_into,
-        reading=Options(
-            sheet=sheet, encoding=encoding, header=header, decimal=decimal, dates=dates
-        ),
+        reading=Options(**reading),
     )
     with showing_progress() as progress:
         blocks = prediction_blocks(model, inputs, request, progress)
-        if output is not None or not sys.stdout.isatty():
+        if model.kind != "pictures" and (output is not None or not sys.stdout.isatty()):
             write_table(blocks, output)
             return
-        blocks = iter(list(blocks))  # the bar must be gone before rows reach the same screen
-    write_table(blocks, None)
+        tables = list(blocks)  # The bar must be gone before rows reach the same screen.
+    write_table(tables, output)
+    if not any(table["prediction"].count() for table in tables):
+        raise InputError("No picture could be read. Each one's note says why.")
 
 
+@reads_tables
 def evaluate(
     model_path: ModelPath,
     data: Annotated[Path, Argument(metavar="DATA", help="Labelled examples, as for training.")],
@@ -94,11 +82,7 @@ def evaluate(
     as_json: AsJson = False,
     report: Report = None,
     threshold: Threshold = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    header: Header = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
+    **reading: Any,
 ) -> None:
     """Say how good a model is on labelled examples."""
     from ogive.cli.results import show_evaluation, show_json, write_report
@@ -111,9 +95,7 @@ def evaluate(
 
     check_writable(report, [model_path, data])
     model = load(model_path)
-    options = Options(
-        target=target, sheet=sheet, encoding=encoding, header=header, decimal=decimal, dates=dates
-    )
+    options = Options(target=target, **reading)
     with showing_progress() as progress:
         tested = evaluation.evaluate(
             model, input_for(model.kind, data), options, threshold, progress

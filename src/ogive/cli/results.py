@@ -9,12 +9,11 @@ import numpy as np
 
 from ogive.cli.console import notify, say, show_table
 from ogive.cli.table_findings import show_columns, show_dominant, show_effects
+from ogive.report.confusion import MOST_GRID_CLASSES, commonest_mix_ups
 from ogive.report.results import Metrics, Results
 from ogive.workflow.atomic import replacing
 from ogive.workflow.evaluation import Evaluation
 from ogive.workflow.model import Model
-
-_MOST_CLASSES_IN_A_MATRIX = 12
 
 
 def show_json(results: Mapping[str, Any]) -> None:
@@ -46,7 +45,7 @@ def show_training(results: Results) -> None:
     _show_figures({"train": results["train"], "test": test})
     _show_confusion(test, results["classes"])
     show_effects(results)
-    say(f"\n{_verdict(test)}")
+    _show_verdict(test, results["features"])
     show_dominant(results)
 
 
@@ -57,7 +56,7 @@ def show_evaluation(results: Results) -> None:
         say(f"Predicting {results['classes'][1]!r} from a probability of {test['threshold']:g}.\n")
     _show_figures({"": test})
     _show_confusion(test, results["classes"])
-    say(f"\n{_verdict(test)}")
+    _show_verdict(test, results["features"])
 
 
 def _penalty(results: Results) -> str:
@@ -69,18 +68,21 @@ def _penalty(results: Results) -> str:
     return f", with C = {results['C']:g}{how}"
 
 
-def _verdict(test: Metrics) -> str:
+def _show_verdict(test: Metrics, features: str) -> None:
+    if "rare_class" in test:
+        say(
+            f"\nAUC is {test['auc']:.3f}, and the top tenth holds {test['lift']:.1f} times its "
+            f"share of {test['rare_class']!r}. That class is rare, so accuracy says little."
+        )
+        return
     low, high = test["accuracy_interval"]
-    accuracy = (
-        f"Accuracy is {test['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
+    say(
+        f"\nAccuracy is {test['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
         f"against {test['baseline']:.1%} for always guessing the commonest class."
     )
-    if "rare_class" not in test:
-        return accuracy
-    return (
-        f"AUC is {test['auc']:.3f}, and the top tenth holds {test['lift']:.1f} times its share of "
-        f"{test['rare_class']!r}. That class is rare, so accuracy says little."
-    )
+    if low <= test["baseline"] < 1:
+        advice = " Raw pixels say little about photos: try --features pretrained."
+        say(f"That is not clearly better than guessing.{advice if features == 'pixels' else ''}")
 
 
 def _show_figures(parts: dict[str, Metrics]) -> None:
@@ -110,7 +112,7 @@ def _formatted(figure: Any, form: str) -> str:
 def _show_confusion(metrics: Metrics, classes: list[str]) -> None:
     """The whole matrix, or with many classes its largest cells off the diagonal."""
     confusion = np.array(metrics["confusion"])
-    if len(classes) <= _MOST_CLASSES_IN_A_MATRIX:
+    if len(classes) <= MOST_GRID_CLASSES:
         say()
         show_table(
             ["true \\ predicted", *classes],
@@ -119,11 +121,7 @@ def _show_confusion(metrics: Metrics, classes: list[str]) -> None:
                 for name, row in zip(classes, confusion, strict=True)
             ),
         )
-        return
-    np.fill_diagonal(confusion, 0)
-    mistakes = np.argwhere(confusion)
-    commonest = mistakes[np.argsort(-confusion[confusion > 0], kind="stable")[:10]]
-    if len(commonest):
+    elif commonest := commonest_mix_ups(confusion):
         say("\nThe commonest mistakes:")
         rows = ([classes[a], classes[b], f"{confusion[a, b]:,}"] for a, b in commonest)
         show_table(["true", "predicted", "examples"], rows, left=2)

@@ -1,15 +1,16 @@
 """`ogive summary`: odds ratios, standard errors and tests for the columns of a table."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ogive.cli.console import notify, showing_progress
-from ogive.cli.shared_options import AsJson, Dates, Decimal, Encoding, Header, Sheet
+from ogive.cli.shared_options import AsJson, reads_tables
 from ogive.errors import InputError
 
 
+@reads_tables
 def summary(
     data: Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV, Excel or Parquet table.")],
     target: Annotated[str, Option(metavar="COL", help="The outcome's column: name or position.")],
@@ -48,19 +49,14 @@ def summary(
         Path | None,
         Option("-o", "--output", metavar="FILE", help="Also write the terms as .csv or .parquet."),
     ] = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    header: Header = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
+    **reading: Any,
 ) -> None:
     """Give each column's odds ratio, standard error and p-value."""
     from ogive.cli.results import show_json
-    from ogive.workflow.atomic import check_writable
-    from ogive.workflow.output import write_table
+    from ogive.workflow.output import check_table_path, write_table
     from ogive.workflow.summaries import summarize
 
-    check_writable(output, [data])
+    check_table_path(output, [data])
     with showing_progress() as progress:
         found = summarize(
             data,
@@ -77,11 +73,7 @@ def summary(
             level=level,
             progress=progress,
             categorical=categorical,
-            sheet=sheet,
-            encoding=encoding,
-            header=header,
-            decimal=decimal,
-            dates=dates,
+            **reading,
         )
     if output is not None:
         write_table([found.to_frame()], output)

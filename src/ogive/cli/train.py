@@ -3,14 +3,15 @@
 import shlex
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ogive.cli.console import notify, showing_progress
-from ogive.cli.shared_options import AsJson, Dates, Decimal, Encoding, Header, Report, Sheet
+from ogive.cli.shared_options import AsJson, Report, reads_tables
 
 
+@reads_tables
 def train(
     data: Annotated[
         Path,
@@ -61,11 +62,6 @@ def train(
         list[str] | None,
         Option(metavar="COL", help="A column to read as categories. Repeat for more."),
     ] = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    header: Header = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
     C: Annotated[
         float | None,
         Option(
@@ -93,6 +89,7 @@ def train(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Train on a Dask cluster, from Parquet files.")
     ] = None,
+    **reading: Any,
 ) -> None:
     """Train a model, say how good it is, and save it."""
     from ogive.cli.results import show_json, show_training, write_report
@@ -109,11 +106,6 @@ def train(
             progress=progress,
             target=target,
             positive=positive,
-            sheet=sheet,
-            encoding=encoding,
-            header=header,
-            decimal=decimal,
-            dates=dates,
             drop=drop,
             categorical=categorical,
             features=features,
@@ -130,12 +122,14 @@ def train(
             batch_size=batch_size,
             seed=seed,
             scheduler=scheduler,
+            **reading,
         )
     model.save(output)
-    (show_json if as_json else show_training)(model.results)
-    notify(f"\nSaved {output}. To use it: ogive predict {shlex.quote(str(output))} INPUT")
+    # Files come first, since the reader of the results may leave early, as `head` does.
     if report is not None:
         write_report(report, model, model.results, model.evaluation)
+    (show_json if as_json else show_training)(model.results)
+    notify(f"\nSaved {output}. To use it: ogive predict {shlex.quote(str(output))} INPUT")
 
 
 def _unused_name() -> Path:

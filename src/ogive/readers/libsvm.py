@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
@@ -17,7 +18,7 @@ from ogive.readers.examples import Examples, Labels
 INDEX_LIMIT = 2**31 - 1
 _BLOCK_CHARACTERS = 2**23
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
-_DAMAGE = (EOFError, UnicodeError, gzip.BadGzipFile, lzma.LZMAError)
+_DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error)
 _LINE = re.compile(r"\s*[\w.+,-]*(\s+(qid|\d+):[\d.eE+-]+)+\s*(#.*)?")
 
 
@@ -41,7 +42,7 @@ def read_libsvm(path: Path, *, labelled: bool) -> Iterator[Examples]:
                 yield _parse(lines, first_line, path, labelled)
                 first_line += len(lines)
     except _DAMAGE as error:
-        raise InputError(f"{path} is damaged: {error}") from error
+        raise InputError(f"{path} is damaged, or cannot be read: {error}") from error
 
 
 def _open(path: Path) -> IO[str]:

@@ -7,12 +7,11 @@ import jinja2
 import numpy as np
 
 from ogive.report import charts, images
+from ogive.report.confusion import MOST_GRID_CLASSES, commonest_mix_ups
 from ogive.report.curves import Ranking, calibration
 from ogive.report.evidence import Evidence
 from ogive.report.results import Metrics, Results
 
-MOST_GRID_CLASSES = 12
-MOST_MIX_UPS = 10
 _THRESHOLDS = [0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
 
 
@@ -47,11 +46,7 @@ def _confusion(test: Metrics) -> dict[str, Any]:
     confusion = np.array(test["confusion"])
     if len(confusion) <= MOST_GRID_CLASSES:
         return {}
-    heat_map = images.heat_map(confusion)
-    np.fill_diagonal(confusion, 0)
-    cells = np.argwhere(confusion)
-    worst = np.argsort(-confusion[confusion > 0], kind="stable")[:MOST_MIX_UPS]
-    return {"heat_map": heat_map, "mix_ups": cells[worst].tolist()}
+    return {"heat_map": images.heat_map(confusion), "mix_ups": commonest_mix_ups(confusion)}
 
 
 def _rankings(test: Metrics, evidence: Evidence) -> dict[str, Any]:

@@ -13,10 +13,10 @@ from ogive.errors import InputError
 def replacing(path: str | Path) -> Iterator[Path]:
     """A temporary path to write to, which takes the place of `path` once it is whole."""
     destination = Path(path).resolve()
-    if Path(path).exists() and not Path(path).is_file():
-        yield Path(path)  # a pipe or a device, which must not be replaced
-        return
     try:
+        if _is_stream(Path(path)):
+            yield Path(path)
+            return
         with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".ogive-") as folder:
             temporary = Path(folder, destination.name)
             yield temporary
@@ -39,13 +39,17 @@ def check_writable(path: Path | None, inputs: Iterable[Path | None]) -> None:
         raise InputError(f"{path} is a folder. Name a file to write.")
     for source in filter(None, inputs):
         if _destroys(path, source):
-            raise InputError(f"Writing {path} would destroy another file of this run. Rename it.")
+            raise InputError(f"Writing {path} would destroy a file of this run. Name another.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
     is_locked = path.exists() and not os.access(path, os.W_OK)
-    is_stream = path.exists() and not path.is_file()
-    if is_locked or not (is_stream or os.access(path.parent, os.W_OK)):
+    if is_locked or not (_is_stream(path) or os.access(path.parent, os.W_OK)):
         raise InputError(f"Cannot write {path}: it is read-only, or its folder is.")
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device, which is written to and must not be replaced."""
+    return path.exists() and not path.is_file()
 
 
 def _destroys(path: Path, source: Path) -> bool:

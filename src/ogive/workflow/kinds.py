@@ -9,6 +9,7 @@ Each of those modules (pictures, tables, libsvm) offers the same four functions:
 """
 
 import os
+from collections import Counter
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -19,14 +20,12 @@ import numpy as np
 
 from ogive.errors import InputError
 from ogive.readers.libsvm import is_libsvm
+from ogive.readers.pictures.suffixes import ARCHIVE_SUFFIXES, PICTURE_SUFFIXES
 
 KINDS = {"pictures": "pictures", "tables": "a table", "libsvm": "LIBSVM data"}
 
-_SUFFIXES = {
-    "pictures": "avif bmp gif h5 hdf5 heic heif jpeg jpg npz png tif tiff webp",
-    "tables": "csv ods parquet pq tsv xls xlsb xlsm xlsx",
-}
-_KIND_OF_SUFFIX = {f".{end}": kind for kind, ends in _SUFFIXES.items() for end in ends.split()}
+_TABLE_SUFFIXES = {".csv", ".ods", ".parquet", ".pq", ".tsv", ".xls", ".xlsb", ".xlsm", ".xlsx"}
+_PACKED_SUFFIXES = (".7z", ".rar", ".tar", ".tar.gz", ".tgz", ".zip")
 
 
 def module_for(kind: str) -> ModuleType:
@@ -56,13 +55,29 @@ def recognise(data: Any) -> str | None:
         return "pictures" if data.ndim > 2 else None
     if not isinstance(data, Path):
         return "tables" if hasattr(type(data), "columns") else None
-    if data.is_dir():
-        files = (Path(name) for _, _, names in os.walk(data) for name in names)
-        kinds = [_KIND_OF_SUFFIX.get(file.suffix.lower()) for file in islice(files, 1000)]
-        return max(filter(None, kinds), key=kinds.count, default=None)
-    if data.suffix.lower() == ".ogive":
-        raise InputError(f"{data} is a model, where data was expected.")
-    return _KIND_OF_SUFFIX.get(data.suffix.lower()) or ("libsvm" if is_libsvm(data) else None)
+    return _kind_of_folder(data) if data.is_dir() else _kind_of_file(data)
+
+
+def _kind_of_folder(folder: Path) -> str | None:
+    """Pictures often come with tables of notes on them, but only Parquet is read by the folder."""
+    names = (name for _, _, names in os.walk(folder) for name in names)
+    counts = Counter(Path(name).suffix.lower() for name in islice(names, 1000))
+    if sum(map(counts.__getitem__, PICTURE_SUFFIXES)) > counts[".parquet"] + counts[".pq"]:
+        return "pictures"
+    return "tables" if counts.keys() & _TABLE_SUFFIXES else None
+
+
+def _kind_of_file(file: Path) -> str | None:
+    suffix = file.suffix.lower()
+    if suffix == ".ogive":
+        raise InputError(f"{file} is a model, where data was expected.")
+    if file.name.lower().endswith(_PACKED_SUFFIXES):
+        raise InputError(f"{file} is packed. Unpack it, and name the folder or file that it holds.")
+    if suffix in PICTURE_SUFFIXES | ARCHIVE_SUFFIXES:
+        return "pictures"
+    if suffix in _TABLE_SUFFIXES:
+        return "tables"
+    return "libsvm" if is_libsvm(file) else None
 
 
 def input_for(kind: str, data: Any) -> Any:

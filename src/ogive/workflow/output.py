@@ -9,11 +9,17 @@ from typing import IO
 import polars as pl
 
 from ogive.errors import InputError
-from ogive.workflow.atomic import replacing
+from ogive.workflow.atomic import check_writable, replacing
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^\s*[+-]?[\d.,]*(\d[eE][+-]?\d+)?\s*%?$"
 _CONTROL = r"[\p{Cc}--\n]"
+
+
+def check_table_path(path: Path | None, inputs: Iterable[Path]) -> None:
+    check_writable(path, inputs)
+    if path is not None and path.suffix.lower() in {".xlsx", ".xls", ".ods", ".json"}:
+        raise InputError(f"Cannot write {path}: name a .csv, .tsv or .parquet file.")
 
 
 def write_table(blocks: Iterable[pl.DataFrame], path: Path | None) -> None:
@@ -22,8 +28,6 @@ def write_table(blocks: Iterable[pl.DataFrame], path: Path | None) -> None:
         _write_csv(blocks, sys.stdout)
         return
     suffix = path.suffix.lower()
-    if suffix in {".xlsx", ".xls", ".ods", ".json"}:
-        raise InputError(f"Cannot write {path}: name a .csv, .tsv or .parquet file.")
     with replacing(path) as temporary:
         if suffix in {".parquet", ".pq"}:
             _write_parquet(blocks, temporary)
@@ -41,12 +45,13 @@ def _write_csv(blocks: Iterable[pl.DataFrame], file: IO[str], separator: str = "
 
 
 def _write_parquet(blocks: Iterable[pl.DataFrame], path: Path) -> None:
-    with tempfile.TemporaryDirectory(prefix="ogive-") as folder:
+    """Polars cannot append to a file, so the blocks wait in files of their own."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         parts = []
         for number, block in enumerate(blocks):
             parts.append(Path(folder, f"{number}.parquet"))
             block.write_parquet(parts[-1])
-        pl.scan_parquet(parts).sink_parquet(path)
+        pl.scan_parquet(parts, glob=False).sink_parquet(path)
 
 
 def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:

@@ -1,8 +1,7 @@
 """The table of predictions: a row for every input."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,40 +60,17 @@ def prediction_blocks(
     """The table in blocks that share their columns, so that it never has to fit in memory."""
     request.check(model)
     inputs = [input_for(model.kind, data) for data in inputs]
-    if model.kind == "pictures" and len(inputs) > 1:
-        inputs = _gather_single_pictures(inputs)
-    paths: dict[str, str] = {}
-    blocks = _blocks(model, inputs, request, progress, paths)
-    if request.top is not None:
-        blocks = iter([_top(blocks, request.top, _ranking(model.classes, request.rank_by))])
     if model.kind != "pictures":
-        return blocks
-    table = pl.concat(blocks)
-    if request.sort_into is not None:
-        _sort_pictures(table, paths, request.sort_into)
-    if n_unreadable := table["prediction"].null_count():
-        warn(f"{n_unreadable:,} of {len(table):,} pictures could not be read.")
-    return iter([table if table["note"].count() else table.drop("note")])
+        return _ranked(_blocks(model, inputs, request, progress), model.classes, request)
+    from ogive.workflow.picture_predictions import finish, gather_single_pictures
 
-
-def _gather_single_pictures(inputs: list[Any]) -> list[Any]:
-    """Make one list of each run of single pictures, so that they are read in full batches."""
-    from ogive.readers.pictures.archives import is_archive
-
-    def is_single(data: Any) -> bool:
-        return not (isinstance(data, Path) and (data.is_dir() or is_archive(data)))
-
-    gathered: list[Any] = []
-    for are_single, run in groupby(inputs, is_single):
-        members = list(run)
-        gathered += [members] if are_single else members
-    return gathered
+    blocks = _blocks(model, gather_single_pictures(inputs), request, progress)
+    return iter([finish(_ranked(blocks, model.classes, request), request.sort_into)])
 
 
 def _blocks(
-    model: "Model", inputs: list[Any], request: Request, progress: Progress, paths: dict[str, str]
+    model: "Model", inputs: list[Any], request: Request, progress: Progress
 ) -> Iterator[pl.DataFrame]:
-    """Adds to `paths` the file behind each source, whose name need not be valid Unicode."""
     notices: list[str] = []
     for data in inputs:
         n_done = 0
@@ -102,7 +78,6 @@ def _blocks(
             sources = pl.int_range(n_done + 1, n_done + 1 + len(block), eager=True)
             if block.sources is not None:
                 names = [name.encode(errors="backslashreplace").decode() for name in block.sources]
-                paths.update(zip(names, block.sources, strict=True))
                 sources = pl.Series(names, dtype=pl.String)
             elif len(inputs) > 1:
                 sources = f"{name_of(data)}:" + sources.cast(pl.String)
@@ -124,11 +99,10 @@ def _table(
         | {f"p_{name}": chances[:, code] for code, name in enumerate(model.classes)}
     )
     if model.kind == "pictures":
+        from ogive.workflow.picture_predictions import with_notes
+
         confidence = chances[np.arange(len(block)), predicted]
-        notes = np.full(len(block), None, dtype=object)
-        notes[confidence < (request.min_confidence or 0)] = "unsure"
-        notes[kind.unfamiliar(model.features, block.values)] = "unfamiliar"
-        return _with_notes(table, notes.tolist(), block.unreadable)
+        return with_notes(table, block, model.features, confidence < (request.min_confidence or 0))
     if request.keep:
         kept = kind.carried(block, list(dict.fromkeys(request.keep)))
         table = table.hstack(
@@ -143,16 +117,18 @@ def _table(
     return table
 
 
-def _with_notes(
-    table: pl.DataFrame, notes: list[str | None], unreadable: dict[int, str]
-) -> pl.DataFrame:
-    """Add the notes, and blank the predictions of the rows that only hold a place."""
-    for row, reason in unreadable.items():
-        notes[row] = f"unreadable: {reason}"
-    is_read = ~pl.int_range(pl.len()).is_in(list(unreadable))
-    return table.with_columns(
-        pl.when(is_read).then(pl.exclude("source")), pl.Series("note", notes, pl.String)
-    )
+def _ranked(
+    blocks: Iterator[pl.DataFrame], classes: list[str], request: Request
+) -> Iterator[pl.DataFrame]:
+    """The same blocks or, with `top`, one that holds their best rows."""
+    if request.top is None:
+        return blocks
+    ranking, best = _ranking(classes, request.rank_by), list[pl.DataFrame]()
+    for block in blocks:
+        rows = pl.concat([*best, block])
+        rows = rows.sort(ranking, descending=True, nulls_last=True, maintain_order=True)
+        best = [rows.head(request.top)]
+    return iter(best)
 
 
 def _ranking(classes: list[str], rank_by: str | None) -> pl.Expr:
@@ -164,23 +140,3 @@ def _ranking(classes: list[str], rank_by: str | None) -> pl.Expr:
         warn(f"Ranking by the probability of {classes[1]!r}. --rank-by chooses another class.")
         return pl.nth(first + 1)
     return pl.max_horizontal(pl.nth(range(first, first + len(classes))))
-
-
-def _top(blocks: Iterable[pl.DataFrame], n: int, ranking: pl.Expr) -> pl.DataFrame:
-    best = None
-    for block in blocks:
-        both = block if best is None else pl.concat([best, block])
-        best = both.sort(ranking, descending=True, nulls_last=True, maintain_order=True).head(n)
-    assert best is not None
-    return best
-
-
-def _sort_pictures(table: pl.DataFrame, paths: dict[str, str], folder: Path) -> None:
-    from ogive.workflow.sorting import sort_into
-
-    readable = table.drop_nulls("prediction")
-    if not all(Path(paths.get(source, "")).is_file() for source in readable["source"]):
-        raise InputError("--sort-into copies files, and these pictures are an array.")
-    names = readable.select(pl.when(pl.col("note").is_null()).then("prediction")).to_series()
-    sort_into(folder, [paths[source] for source in readable["source"]], names.to_list())
-    warn(f"Copied {len(names):,} pictures into {folder}, {names.null_count():,} of them as unsure.")

@@ -61,7 +61,7 @@ def _copy_unless_taken(source: Path, destination: Path) -> bool:
         os.utime(destination, ns=(times.st_atime_ns, times.st_mtime_ns))
     except BaseException as error:
         destination.unlink()  # Half a picture must not pass for a whole one.
-        if isinstance(error, OSError) and error.filename2:
-            error.filename = error.filename2  # The disk that is full is the destination's.
+        if isinstance(error, OSError) and (error.filename2 or not error.filename):
+            error.filename = destination  # The disk that is full is the destination's.
         raise
     return True

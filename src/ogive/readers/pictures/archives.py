@@ -16,14 +16,14 @@ from ogive.readers.examples import Labels
 from ogive.readers.pictures.arrays import PictureArray
 from ogive.readers.pictures.collection import Collection
 from ogive.readers.pictures.folders import TEST_NAMES, TRAINING_NAMES
+from ogive.readers.pictures.suffixes import ARCHIVE_SUFFIXES
 
-SUFFIXES = (".h5", ".hdf5", ".hdf", ".npz")
 _CLASS_NAME_KEYS = ("list_classes", "classes", "class_names", "label_names")
 _LABEL_WORDS = {"y", "label", "labels", "target", "targets"}
 
 
 def is_archive(path: Path) -> bool:
-    return _file_of(path).suffix.lower() in SUFFIXES and not path.is_dir()
+    return _file_of(path).suffix.lower() in ARCHIVE_SUFFIXES and not path.is_dir()
 
 
 def split_archive(path: Path) -> tuple[Path, Path | None]:

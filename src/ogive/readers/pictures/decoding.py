@@ -14,6 +14,7 @@ import pi_heif
 from PIL import ExifTags, Image, ImageCms, ImageFile, UnidentifiedImageError
 
 from ogive.errors import InputError
+from ogive.readers.pictures.suffixes import PICTURE_SUFFIXES
 
 MAX_MEGAPIXELS = 250
 # Pictures this large are decoded one at a time, so that memory does not grow with the cores.
@@ -24,11 +25,6 @@ _pillow_limit = threading.RLock()
 pi_heif.register_heif_opener()
 # Pillow knows more formats, but it hands some of them to other programs.
 _FORMATS = "JPEG PNG GIF BMP WEBP TIFF AVIF HEIF PPM JPEG2000 ICO PSD QOI PCX TGA".split()  # noqa: SIM905
-# With some that Pillow cannot decode, so that they are listed and not passed over.
-_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .gif .bmp .webp .tif .tiff .avif .heic .heif "  # noqa: SIM905
-    ".jxl .svg .cr2 .cr3 .nef .arw .dng .orf .raf .rw2 .dcm".split()
-)
 
 _TURN_OF_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -101,7 +97,7 @@ def as_rgb(image: Image.Image) -> Image.Image:
 
 def could_be_picture(path: Path) -> bool:
     """Whether a file is named like a picture or, whatever its name, starts like one."""
-    if path.suffix.lower() in _SUFFIXES:
+    if path.suffix.lower() in PICTURE_SUFFIXES:
         return True
     try:
         with own_size_limit(), Image.open(path, formats=_FORMATS):
