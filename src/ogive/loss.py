@@ -62,15 +62,18 @@ def sigmoid_loss(scores: Array, targets: Array) -> tuple[Array, Array]:
 
 def softmax_loss(scores: Array, labels: Array) -> tuple[Array, Array]:
     """The loss -log(p[label]) of every row, and the residual p - onehot(label) of every score."""
-    xp = namespace(scores)
-    right = xp.arange(scores.shape[0], device=scores.device), labels
-    shifted = scores - xp.max(scores, axis=1, keepdims=True)
+    xp, (n_rows, n_classes) = namespace(scores), scores.shape
+    # Sums over a few classes are quick only class by class, and so is finding a label's place.
+    by_class = scores.T.reshape(-1).reshape(n_classes, n_rows)
+    right = xp.arange(n_rows, device=scores.device) + n_rows * xp.asarray(labels, dtype=xp.int64)
+    shifted = by_class - xp.max(by_class, axis=0)
     odds = _exp(shifted)
-    right_odds = odds[right]
-    odds[right] = 0
-    wrong_odds = xp.sum(odds, axis=1)
+    right_score, flat_odds = shifted.reshape(-1)[right], odds.reshape(-1)
+    right_odds = flat_odds[right]
+    flat_odds[right] = 0
+    wrong_odds = odds.sum(0)
     # When the right class leads, its odds are exactly 1, and a tiny loss keeps its digits.
-    loss = xp.log1p(wrong_odds + (right_odds - 1)) - shifted[right]
-    odds[right] = -wrong_odds
-    odds /= (wrong_odds + right_odds)[:, None]
-    return loss, odds
+    loss = xp.log1p(wrong_odds + (right_odds - 1)) - right_score
+    flat_odds[right] = -wrong_odds
+    odds /= wrong_odds + right_odds
+    return loss, odds.T

@@ -3,13 +3,15 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from inspect import signature
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
 from sklearn.utils.validation import check_is_fitted
 
 from ogive.arrays import Array, is_tensor, namespace, to_numpy
@@ -28,6 +30,11 @@ class Problem(NamedTuple):
     matrix: Matrix
     labels: Array
     weights: Array | None
+
+
+@cache
+def _defaults(estimator_type: type) -> dict[str, Any]:
+    return {name: each.default for name, each in signature(estimator_type).parameters.items()}
 
 
 def _best_class(scores: Array) -> Array:
@@ -75,6 +82,16 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _validate_params(self) -> None:
+        """Checking the defaults as well would take a quarter of a small fit's time."""
+        defaults = _defaults(type(self))
+        changed = {
+            name: value
+            for name, default in defaults.items()
+            if (value := getattr(self, name)) is not default
+        }
+        validate_parameter_constraints(self._parameter_constraints, changed, type(self).__name__)
 
     def _read_problem(self, X: Any, y: Any, sample_weight: Any) -> Problem:
         X = check_features(self, X, reset=True, finite=False)

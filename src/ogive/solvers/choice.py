@@ -13,6 +13,8 @@ from ogive.solvers.newton import Newton
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.proximal import ProximalNewton
 from ogive.solvers.row_space import RowSpace, row_space_cost
+from ogive.solvers.small import SmallNewton, is_small
+from ogive.solvers.small_design import SmallDesign
 from ogive.solvers.stopping import Goal, Solution
 from ogive.solvers.warm_start import subsample
 
@@ -28,6 +30,7 @@ class Solver:
         self._n_fits = n_fits
         self._trusts_dual = True
         self._proximal = ProximalNewton()
+        self._design: SmallDesign | None = None
         self._ladder: Ladder | None = None
         self._row_space: RowSpace | None = None
 
@@ -41,12 +44,20 @@ class Solver:
             start = objective.intercept_only()
         if objective.l1:
             return self._proximal.run(objective, _first_point(objective, start, goal), goal)
-        if goal.max_iter is None:  # A limit counts Newton's steps, so it leaves no choice.
+        if not goal.counts_steps:
             if self._trusts_dual and goal.gap >= _FINEST_DUAL_GAP and suits_dual(objective):
                 return self._fit_sparse(objective, goal)
             if row_space_cost(objective) < math.inf:
                 return self._fit_wide(objective, start, goal)
-        return self._fit_newton(objective, start, goal)
+        return self._fit_small(objective, start, goal) or self._fit_newton(objective, start, goal)
+
+    def _fit_small(
+        self, objective: Objective, start: np.ndarray | None, goal: Goal
+    ) -> Solution | None:
+        if not is_small(objective) or objective.lacks_a_class:
+            return None
+        self._design = self._design or SmallDesign(objective)
+        return SmallNewton(objective, self._design).run(start, goal)
 
     def _fit_newton(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
         point = _first_point(objective, start, goal)
@@ -91,7 +102,7 @@ class Solver:
 
 def _first_point(objective: Objective, start: np.ndarray | None, goal: Goal) -> Point:
     """`start`, or else a sample's optimum, unless the intercept alone does better."""
-    if start is None and goal.max_iter is None and (sample := subsample(objective)):
+    if start is None and not goal.counts_steps and (sample := subsample(objective)):
         # That optimum is itself off by about a unit of loss per parameter and row drawn.
         sampling_error = objective.n_parameters / sample.matrix.shape[0]
         rough = Solver().fit(sample, None, Goal(sampling_error, move=math.inf, doubts_stale=False))

@@ -22,7 +22,7 @@ from ogive.solvers.sampling import CURVATURE_FLOOR, Draw, Sampler, row_curvature
 
 
 @cache
-def _pairs(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+def class_pairs(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     return np.triu_indices(n_classes, 1)
 
 
@@ -70,7 +70,7 @@ def assemble(grams: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The Hessian, indexed [move, column, move, column], for moves that are sets of classes."""
     if len(moves) == 1:
         return grams[0][None, :, None, :]
-    first, second = _pairs(len(moves))
+    first, second = class_pairs(len(moves))
     parted, count, size = moves[first] - moves[second], moves.shape[1], grams.shape[1]
     hessian = np.empty((count, size, count, size))
     for move, signs in enumerate(parted.T):
@@ -89,7 +89,7 @@ def _tree_moves(grams: np.ndarray, n_classes: int) -> np.ndarray:
     diagonals = np.einsum("pjj->pj", grams)
     stiffness = np.zeros((n_classes, n_classes))
     relative = diagonals / (np.sort(diagonals, axis=0)[len(grams) // 4] + 1e-290)
-    stiffness[_pairs(n_classes)] = relative.max(axis=1)
+    stiffness[class_pairs(n_classes)] = relative.max(axis=1)
     stiffness += stiffness.T
     moves, is_joined = np.zeros((n_classes, n_classes - 1)), np.arange(n_classes) == 0
     for edge in range(n_classes - 1):

@@ -77,3 +77,14 @@ def last_step(objective: Objective, point: Point, target: np.ndarray, n_iter: in
         is_lower = objective.at(target, point).value <= point.value * (1 + objective.noise)
         return target if is_lower else point.parameters
     return target
+
+
+def first_stretch(objective: Objective, gain: float) -> float:
+    """Newton's first step is least squares, which falls short of the optimum by 1 - R².
+
+    That is exact for normal columns and even classes, and is trusted less as they get uneven.
+    """
+    totals = objective.class_totals
+    explained = 2 * gain / (totals.sum() * (len(totals) - 1))
+    evenness = min(1.5 * totals.min() / totals.mean(), 1)
+    return 1 / (1 - evenness * min(explained, 0.75)) if explained < 1 else 1

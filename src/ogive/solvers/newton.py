@@ -10,7 +10,7 @@ import numpy as np
 from ogive.solvers.curvature import Curvature
 from ogive.solvers.hessian import FullHessian
 from ogive.solvers.ladder import Ladder
-from ogive.solvers.line_search import advance, last_step
+from ogive.solvers.line_search import advance, first_stretch, last_step
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.stopping import PROMISED_GAP, Floor, Goal, Solution
 
@@ -52,7 +52,7 @@ class Newton:
         objective, point, curvature = self.objective, self.point, self._curvature
         if not self._n_iter and not point.parameters[:-1].any():
             # No step can gain more than the whole objective, whatever a rough Hessian promises.
-            step *= _first_stretch(objective, gain * point.value) / max(gain, 1)
+            step *= first_stretch(objective, gain * point.value) / max(gain, 1)
         stretch = not curvature.age and not objective.l2
         reached = advance(objective, point, point.parameters + step, stretch) if gain > 0 else None
         if reached is None:
@@ -118,14 +118,3 @@ def _leads_nowhere(objective: Objective, start: Point, end: Point, gain: float) 
     """
     far_slope = objective.between(start, end, 50.0)[1]
     return gain < 1e-18 or abs(far_slope) < 1e-4 * gain * end.value
-
-
-def _first_stretch(objective: Objective, gain: float) -> float:
-    """Newton's first step is least squares, which falls short of the optimum by 1 - R².
-
-    That is exact for normal columns and even classes, and is trusted less as they get uneven.
-    """
-    totals = objective.class_totals
-    explained = 2 * gain / (totals.sum() * (len(totals) - 1))
-    evenness = min(1.5 * totals.min() / totals.mean(), 1)
-    return 1 / (1 - evenness * min(explained, 0.75)) if explained < 1 else 1

@@ -9,13 +9,11 @@ import numpy as np
 
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.base import LocalMatrix, Matrix, Sums
-from ogive.matrix.dense import DenseMatrix
 from ogive.matrix.products import few_rows, stack_rows
 from ogive.matrix.threads import one_blas_thread
 from ogive.solvers.objective import Objective, Targets
 
 _PROBED_ROWS = 15
-_TINY = 100_000
 # A column whose spread is below this share of its size is shifted before any product.
 _FAINT_SPREAD = {np.float32: 3e-3, np.float64: 1e-5}
 # From this many classes, converting a block to float32 costs less than its products save.
@@ -85,17 +83,9 @@ def prepare(
         centre = shift if is_centred else median
     elif shift is not None:
         shift, levels, dtype = None, shift, np.float64
-    objective = Objective(
+    return Objective(
         matrix, targets, totals, min(lightest), fit_intercept, dtype, centre, shift, levels
     )
-    if isinstance(matrix, DenseMatrix) and matrix.n_values <= _TINY and dtype is np.float64:
-        # A copy so small costs nothing, and column by column it needs the fewest calls.
-        rows = np.subtract(
-            matrix.rows(slice(None), dtype), 0 if centre is None else centre, order="F"
-        )
-        objective = objective.on(DenseMatrix(rows), objective.all_targets())
-        return replace(objective, centre=None, shift=None, origin=centre)
-    return objective
 
 
 @contextmanager

@@ -31,6 +31,11 @@ class Goal(NamedTuple):
         """Whether the gap is beyond the reach of float32."""
         return self.gap < 1e-8
 
+    @property
+    def counts_steps(self) -> bool:
+        """A low limit asks for that many of Newton's steps. A high one is only a precaution."""
+        return self.max_iter is not None and self.max_iter < 100
+
     def is_met(self, gap: float, move: float) -> bool:
         """A small gap is not enough: a rare column's weight hardly shows in it."""
         return gap <= self.gap and move <= self.move

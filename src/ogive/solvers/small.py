@@ -1,0 +1,136 @@
+"""Newton's method as the textbook has it, for dense data that fits in a processor's cache.
+
+At this size the time goes into calls rather than arithmetic, so each step is a few operations on
+whole arrays. There are no remedies here: data that needs any (overflow, columns that are nearly
+equal, separation) is left to `newton.py`.
+
+If no score moves by more than m, no row's curvature changes by more than a factor e^m (Bach,
+Self-concordant analysis for logistic regression, 2010). So the moves say both when a Hessian is
+stale, and how nearly a step reaches the optimum.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.loss import softmax
+from ogive.matrix.dense import DenseMatrix
+from ogive.solvers.hessian import class_pairs
+from ogive.solvers.line_search import first_stretch
+from ogive.solvers.objective import Objective
+from ogive.solvers.small_design import SmallDesign
+from ogive.solvers.stopping import ROUNDING_GAP, Goal, Solution
+
+_MOST_STEPS = 30
+_STALE = 0.03
+# A Newton step that moves no score further than this is sure to descend.
+_SAFE_MOVE = 0.5
+
+
+def is_small(objective: Objective) -> bool:
+    if not isinstance(objective.matrix, DenseMatrix) or objective.levels is not None:
+        return False
+    n_rows, n_columns = objective.matrix.shape
+    # A row's loss takes as much room and time as a few more columns would.
+    width = (n_columns + 6) * max(objective.n_outputs - 1, 1)
+    return n_rows * width < 8e5 and width**2 * (n_rows + width) < 4e7
+
+
+class _Point(NamedTuple):
+    """Each array has a line per output."""
+
+    parameters: np.ndarray
+    scores: np.ndarray
+    value: float
+    residual: np.ndarray
+    weighted_residual: np.ndarray
+
+
+class SmallNewton:
+    def __init__(self, objective: Objective, design: SmallDesign) -> None:
+        self._objective, self._design, self._targets = objective, design, objective.all_targets()
+        self._ridge = np.zeros(len(design.columns))
+        self._ridge[: objective.matrix.shape[1]] = objective.l2
+
+    def run(self, start: np.ndarray | None, goal: Goal) -> Solution | None:
+        """The optimum, or None if it takes more than this method has."""
+        objective, design, columns = self._objective, self._design, self._design.columns
+        point = self._enter(objective.intercept_only() if start is None else start)
+        if goal.gap == ROUNDING_GAP:  # That is measured before the last step, and ours after it.
+            goal = goal._replace(gap=1e-24)
+        error = np.inf  # How far the Hessian may be from the true one, relatively.
+        for n_iter in range(_MOST_STEPS):
+            if error > _STALE:
+                error = design.factorise(self._curvatures(point), self._ridge, len(point.scores))
+            if error == np.inf or goal.is_spent(n_iter):
+                break
+            gradient = np.dot(point.weighted_residual, columns.T) + self._ridge * point.parameters
+            step = design.solve(-gradient)
+            moves, gain = np.dot(step, columns), -float(np.vdot(gradient, step)) / 2
+            move = float(abs(moves).max())
+            gap = gain / point.value * min(error + move, 1) ** 2
+            if goal.is_met(gap, error + move):
+                return Solution(self._leave(point.parameters + step), True, gap, n_iter + 1)
+            if not gap > (1e-9 if move > _SAFE_MOVE else 0):  # Scores creep on for no gain.
+                break
+            length = 1.0 if n_iter or start is not None else first_stretch(objective, gain)
+            if move > _SAFE_MOVE:
+                point, length = self._search(point, step, moves, gain, length)
+            else:
+                point = self._along(point, step, moves, length)
+            error += length * move
+        return None
+
+    def _search(
+        self, point: _Point, step: np.ndarray, moves: np.ndarray, gain: float, length: float
+    ) -> tuple[_Point, float]:
+        """A lower point along a long step, and the length that reaches it."""
+        reached = self._along(point, step, moves, length)
+        while not reached.value <= point.value and length > 1e-9:
+            length /= 2.5
+            reached = self._along(point, step, moves, length)
+        slope = np.vdot(reached.weighted_residual, moves)
+        steepness = -(slope + np.vdot(self._ridge * reached.parameters, step)) / (2 * gain)
+        if length < 1 or steepness < 0.1:
+            return reached, length
+        longer = length * (1 + min(3 * steepness, 1.5))
+        further = self._along(point, step, moves, longer)
+        return (further, longer) if further.value < reached.value else (reached, length)
+
+    def _along(self, point: _Point, step: np.ndarray, moves: np.ndarray, length: float) -> _Point:
+        if length != 1:
+            step, moves = length * step, length * moves
+        return self._at(point.parameters + step, point.scores + moves)
+
+    def _at(self, parameters: np.ndarray, scores: np.ndarray) -> _Point:
+        losses, residual = self._targets.loss(scores.T)
+        weights, residual = self._targets.weights, residual.T
+        loss = losses.sum() if weights is None else losses @ weights
+        value = float(loss + np.vdot(self._ridge * parameters, parameters) / 2)
+        weighted = residual if weights is None else residual * weights
+        return _Point(parameters, scores, value, residual, weighted)
+
+    def _curvatures(self, point: _Point) -> np.ndarray:
+        """Each row's weighted p_k p_l, a line for each pair of classes."""
+        if len(point.scores) == 1:
+            return abs(point.weighted_residual) * (1 - abs(point.residual))
+        chances, (first, second) = softmax(point.scores.T).T, class_pairs(len(point.scores))
+        weighted = chances if self._targets.weights is None else chances * self._targets.weights
+        return weighted[first] * chances[second]
+
+    def _enter(self, start: np.ndarray) -> _Point:
+        """The point for the objective's parameters, whose intercept knows of no centring."""
+        start, centre = start.copy(), self._objective.shifted_centre
+        if centre is not None:
+            start[-1] += centre @ start
+        parameters = start[: len(self._ridge)].T
+        scores, offset = np.dot(parameters, self._design.columns), self._targets.offset
+        return self._at(parameters, scores if offset is None else scores + offset.T)
+
+    def _leave(self, parameters: np.ndarray) -> np.ndarray:
+        """The reverse of `_enter`."""
+        found = np.zeros((self._objective.matrix.shape[1] + 1, len(parameters)))
+        found[: len(self._ridge)] = parameters.T
+        if (centre := self._objective.shifted_centre) is not None:
+            found[-1] -= centre @ found
+        return found
