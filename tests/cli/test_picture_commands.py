@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.linear_model import LogisticRegression
 
 import ogive
 
@@ -146,3 +147,15 @@ def test_a_name_that_is_not_text_is_ranked_and_sorted(run, colours):
     ranking = "--top", 1, "--rank-by", "red"
     run("predict", "model.ogive", colours / "blue", name, *ranking, "--sort-into", "sorted")
     assert list(Path("sorted").glob("*/*")) == [Path("sorted/red", name)]
+
+
+def test_grey_pictures_give_the_optimum_over_all_three_channels(tmp_path):
+    rng = np.random.default_rng(0)
+    grey, labels = rng.integers(256, size=(90, 5, 5), dtype=np.uint8), np.arange(90) % 3
+    np.savez(tmp_path / "grey.npz", x=grey, y=labels)
+    ogive.train(tmp_path / "grey.npz", size=5, C=2).save(tmp_path / "m.ogive")
+    direct = LogisticRegression(C=2, tol=1e-10).fit(grey.reshape(90, -1).repeat(3, 1) / 255, labels)
+    colour = rng.integers(256, size=(9, 5, 5, 3), dtype=np.uint8)
+    assert ogive.load(tmp_path / "m.ogive").predict_proba(colour) == pytest.approx(
+        direct.predict_proba(colour.reshape(9, -1) / 255), abs=1e-4
+    )

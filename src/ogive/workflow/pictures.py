@@ -12,8 +12,9 @@ import numpy as np
 
 from ogive.errors import InputError
 from ogive.features.backbone import DEFAULT_BACKBONE, Backbone
-from ogive.features.pixels import PixelFeatures
+from ogive.features.pixels import GreyFeatures, PixelFeatures, are_grey
 from ogive.features.pretrained import PretrainedFeatures, cached_embedder
+from ogive.network import Layer
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.pictures.collection import Collection, read_batches, thumbnail
@@ -31,6 +32,8 @@ THUMBNAIL_SIDE = 192
 # A batch holds about this many pixels: 41 pictures for a backbone, a few seconds' work.
 _BATCH_PIXELS = 2**21
 _MOST_PER_BATCH = 256
+
+logger = logging.getLogger("ogive")
 
 
 def settle(options: Options) -> tuple[Options, list[str]]:
@@ -53,7 +56,7 @@ def find_split(path: Path) -> tuple[Path, Path | None]:
     """The training and test parts of a folder or an archive, or else the path and None."""
     training, test = find_parts(path)
     if training != path:
-        logging.getLogger("ogive").info("Found %s%s.", training, f" and {test}" if test else "")
+        logger.info("Found %s%s.", training, f" and {test}" if test else "")
     return training, test
 
 
@@ -67,6 +70,7 @@ def read_training(data: Any, options: Options, progress: Progress) -> Examples:
         assert block.labels and block.sources is not None and block.fingerprints is not None
         # Filled in place, since joining the blocks would hold all pixels twice.
         if n_read == 0:
+            _suggest_size(block, len(pictures), options)
             values = np.empty((len(pictures), *block.values.shape[1:]), block.values.dtype)
         values[n_read : n_read + len(block)] = block.values
         n_read += len(block)
@@ -98,7 +102,21 @@ def read_for(
 def fit_features(values: np.ndarray, options: Options) -> PictureFeatures:
     if options.features == "pretrained":
         return PretrainedFeatures.fit(_backbone(options), values)
-    return _pixels(options)
+    pixels = _pixels(options)
+    # A named solver promises its own path, and L1 would weigh a third of the columns differently.
+    if options.solver == "auto" and not options.l1_ratio and are_grey(values):
+        return GreyFeatures(pixels.size)
+    return pixels
+
+
+def in_colour(
+    features: PictureFeatures, layers: list[Layer]
+) -> tuple[PictureFeatures, list[Layer]]:
+    """The same model, in the form that it is saved and exported in."""
+    if not isinstance(features, GreyFeatures):
+        return features, layers
+    first = replace(layers[0], weights=features.by_channel(layers[0].weights))
+    return PixelFeatures(features.size), [first, *layers[1:]]
 
 
 def restore_features(
@@ -113,13 +131,6 @@ def describe_features(features: PictureFeatures) -> str:
     if isinstance(features, PretrainedFeatures):
         return f"pretrained features from {features.backbone.name}"
     return f"{features.size} x {features.size} pixels"
-
-
-def unfamiliar(features: PictureFeatures, values: np.ndarray) -> np.ndarray:
-    """Distances between raw pixels say little about what pictures show, so they flag nothing."""
-    if isinstance(features, PretrainedFeatures):
-        return features.familiarity.is_unfamiliar(values)
-    return np.zeros(len(values), bool)
 
 
 def gallery(model: "Model", data: Path, sources: list[str]) -> list[bytes]:
@@ -140,6 +151,14 @@ def weight_pictures(model: "Model") -> np.ndarray | None:
         return None
     size = model.features.size
     return model.layers[0].weights.T.reshape(-1, size, size, 3)
+
+
+def _suggest_size(first: Examples, n_pictures: int, options: Options) -> None:
+    """Enlarging many tiny pictures takes minutes, or hours with a backbone."""
+    assert first.fingerprints is not None
+    side = max((fingerprint.sides[1] for fingerprint in first.fingerprints), default=DEFAULT_SIZE)
+    if options.size is None and n_pictures >= 5000 and side <= DEFAULT_SIZE / 2:
+        logger.info("These pictures are tiny, so --size %d would be many times quicker.", side)
 
 
 def _pixels(options: Options) -> PixelFeatures:

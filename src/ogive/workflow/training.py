@@ -141,7 +141,10 @@ def _train(
         results["cross_validation"] = PenaltyCurve(
             Cs=choice.path.Cs.tolist(), log_losses=choice.path.losses.tolist()
         )
-    return Model(kind, features, fit.layers, classes, results, held_out)
+    layers = fit.layers
+    if kind == "pictures":
+        features, layers = module_for(kind).in_colour(features, layers)
+    return Model(kind, features, layers, classes, results, held_out)
 
 
 def _measure(
