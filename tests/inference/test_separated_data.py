@@ -139,3 +139,11 @@ def test_three_classes_completely_separated_get_no_p_value_at_all():
     assert np.isnan(summary.p_value).all()
     assert summary.estimate.tolist() == [[-np.inf, np.inf]] * 2
     assert summary.log_likelihood == pytest.approx(0)
+
+
+def test_leaving_out_the_certain_rows_changes_no_figure(monkeypatch):
+    X, _ = normal_columns(4000)
+    X, y = X[:, :2], X[:, 0] > X[:, 1]
+    quick = summarize(X, y)
+    monkeypatch.setattr("ogive.inference.firth._CERTAIN", np.inf)
+    assert_allclose(quick.interval, summarize(X, y).interval, rtol=1e-6)

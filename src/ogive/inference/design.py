@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from ogive.arrays import Array
-from ogive.matrix import as_matrix, gram, multiply
+from ogive.matrix import LocalMatrix, as_matrix, gram, multiply
 from ogive.matrix.compiled import kernel
 
 # A column is replaced when less than this share of its sum of squares is its own.
@@ -66,11 +66,15 @@ class Design:
         rows[:, 1:] = self.values.toarray() if sparse.issparse(self.values) else self.values
         return rows
 
+    @cached_property
+    def _matrix(self) -> LocalMatrix:
+        return as_matrix(self.values)
+
     def times(self, coefficients: np.ndarray) -> np.ndarray:
         """[1, values] @ coefficients."""
         if self.whole is not None:
             return self.whole @ coefficients
-        return multiply(as_matrix(self.values), coefficients[1:]) + coefficients[0]
+        return multiply(self._matrix, coefficients[1:]) + coefficients[0]
 
     def sums(self, weights: Array) -> np.ndarray:
         """weights @ [1, values], for (m, n) weights, dense or sparse."""
@@ -88,13 +92,13 @@ class Design:
             positive = self.gram(weights.clip(min=0)) if weights.max() > 0 else 0
             return positive - self.gram((-weights).clip(min=0))
         ones_first = np.arange(-1, self.values.shape[1])
-        return gram(as_matrix(self.values), weights, None)[ones_first][:, ones_first]
+        return gram(self._matrix, weights, None)[ones_first][:, ones_first]
 
     def squared_lengths(self, transform: np.ndarray) -> np.ndarray:
         """Of each row of [1, values] @ transform, which is never held whole."""
         if self.whole is not None:
             return np.square(self.whole @ transform).sum(axis=1)
-        matrix, lengths = as_matrix(self.values), np.empty(self.values.shape[0])
+        matrix, lengths = self._matrix, np.empty(self.values.shape[0])
         if matrix.is_sparse:
             rows = self.values
             _quadratic_forms(rows.data, rows.indices, rows.indptr, transform @ transform.T, lengths)
@@ -115,7 +119,7 @@ class Design:
         factor = cholesky(replace(self, values=self.values[some]).gram(weights[some]), _DOUBTFUL)
         if factor is None:
             return False
-        (squares,) = as_matrix(self.values).sweep(
+        (squares,) = self._matrix.sweep(
             lambda part: (None, (np.einsum("ij,ij->j", part.values, part.values),))
         )[1]
         return bool((factor.diagonal()[1:] ** 2 > _DOUBTFUL * weights.max() * squares).all())
@@ -149,13 +153,16 @@ def _quadratic_forms(
     values: np.ndarray, columns: np.ndarray, starts: np.ndarray, form: np.ndarray, out: np.ndarray
 ) -> None:
     """[1, row] @ form @ [1, row] for each sparse row, from its non-zeros alone."""
+    edge, slopes = form[0, 1:], np.ascontiguousarray(form[1:, 1:])
     for row in range(len(out)):
-        total = form[0, 0]
-        for a in range(starts[row], starts[row + 1]):
-            line = form[columns[a] + 1]
-            inner = line[0] + line[columns[a] + 1] * values[a] / 2
-            for b in range(starts[row], a):
-                inner += line[columns[b] + 1] * values[b]
+        # Unsigned indices spare Numba its test for negative ones.
+        total, first, last = form[0, 0], np.uint64(starts[row]), np.uint64(starts[row + 1])
+        for a in range(first, last):
+            column = np.uint64(columns[a])
+            line = slopes[column]
+            inner = edge[column] + line[column] * values[a] / 2
+            for b in range(first, a):
+                inner += line[np.uint64(columns[b])] * values[b]
             total += 2 * values[a] * inner
         out[row] = total
 

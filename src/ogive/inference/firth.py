@@ -24,11 +24,18 @@ from ogive.progress import Progress
 # A profile's height is then right to about 1e-7, and a bound to a millionth of its interval.
 _PROFILE_TOLERANCE = 1e-7
 _ROOT_TOLERANCE = 1e-3
+# A row with these log-odds for its own class adds e^-100 to any sum, which is nothing.
+_CERTAIN = 100
 
 
 def penalised(likelihood: Likelihood, parameters: np.ndarray) -> Point:
     """The penalty's gradient is Σ h (½ - p) x, where h is each row's leverage."""
-    point = likelihood.at(parameters)
+    scores = likelihood.scores(parameters)
+    # Under complete separation, only the few rows near the boundary are worth any work.
+    doubtful = np.flatnonzero(scores[:, 0] * (2 * likelihood.labels - 1) < _CERTAIN)
+    if len(doubtful) < len(scores) / 2:
+        likelihood, scores = likelihood.among(doubtful), scores[doubtful]
+    point = likelihood.with_scores(parameters, scores)
     factor = cholesky(point.information, SINGULAR)
     if factor is None:
         return point._replace(value=-np.inf)
@@ -54,7 +61,7 @@ class FirthFit:
     """A *contrast* c stands for the quantity c @ parameters, such as one of the user's terms."""
 
     def __init__(self, likelihood: Likelihood) -> None:
-        self._design, self._weights = likelihood.design, likelihood.weights
+        self._likelihood = likelihood
         self._measure = partial(penalised, likelihood)
         self._origin = self._measure(np.zeros(likelihood.n_parameters))
         self._climb_from(self._origin)
@@ -114,9 +121,10 @@ class FirthFit:
         self.best = maximise(self._measure, start)
         self._whitening = np.linalg.inv(np.linalg.cholesky(self.best.information)).T
         # The penalty acts as h/2 more rows of each class, whose curvature is a guess at its own.
-        curvature = self.best.curvature
-        leverage = curvature * self._design.squared_lengths(self._whitening)
-        self._guess = self._design.gram(leverage * curvature / self._weights)
+        design, weights = self._likelihood.design, self._likelihood.weights
+        curvature = self._likelihood.at(self.best.parameters).curvature
+        leverage = curvature * design.squared_lengths(self._whitening)
+        self._guess = design.gram(leverage * curvature / weights)
 
     def _restricted(
         self, start: Point, free: np.ndarray, tolerance: float = _PROFILE_TOLERANCE

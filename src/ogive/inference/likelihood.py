@@ -5,7 +5,7 @@ other class in turn, its intercept and then its coefficients.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -70,8 +70,15 @@ class Likelihood:
         moves = self.moves(parameters)
         return moves if self.offset is None else moves + self.offset
 
+    def among(self, rows: np.ndarray) -> "Likelihood":
+        design = replace(self.design, values=self.design.values[rows])
+        offset = None if self.offset is None else self.offset[rows]
+        return Likelihood(design, self.labels[rows], self.n_classes, self.weights[rows], offset)
+
     def at(self, parameters: np.ndarray) -> Point:
-        scores = self.scores(parameters)
+        return self.with_scores(parameters, self.scores(parameters))
+
+    def with_scores(self, parameters: np.ndarray, scores: np.ndarray) -> Point:
         if self.n_classes == 2:
             losses, residual = loss.sigmoid_loss(scores, self.labels[:, None])
             # p (1 - p). Unlike 1 - |residual|, e^-loss keeps its digits where the fit is very bad.
