@@ -160,3 +160,20 @@ def test_grey_pictures_give_the_optimum_over_all_three_channels(tmp_path):
     assert ogive.load(tmp_path / "m.ogive").predict_proba(colour) == pytest.approx(
         direct.predict_proba(colour.reshape(9, -1) / 255), abs=1e-4
     )
+
+
+def test_an_array_and_its_pictures_as_files_are_copies(tmp_path):
+    grey = np.random.default_rng(0).integers(256, size=(20, 6, 6), dtype=np.uint8)
+    np.savez(tmp_path / "grey.npz", x=grey, y=np.arange(20) % 2)
+    (tmp_path / "test/0").mkdir(parents=True)
+    Image.fromarray(grey[4]).save(tmp_path / "test/0/copy.png")
+    stages = []
+    model = ogive.train(
+        tmp_path / "grey.npz",
+        test=tmp_path / "test",
+        size=6,
+        progress=lambda stage, *_: stages.append(stage),
+    )
+    assert len(model.results["copies"]["in_test"]) == 1
+    assert model.predict_proba(grey)[4] == pytest.approx(model.predict_proba(tmp_path / "test")[0])
+    assert "Predicting" not in stages  # A second stage would restart the bar at every batch.

@@ -46,6 +46,7 @@ def scored_blocks(
             unseen.update(kind.unseen(model.features, block.values))
         yield block, model.scores(block.values)
         n_done += len(block)
-        progress("Predicting", n_done, None)
+        if model.kind != "pictures":  # whose reader reports, since it knows how many there are
+            progress("Predicting", n_done, None)
     if counts := ", ".join(f"{count:,} in {column}" for column, count in unseen.items() if count):
         notices.append(f"Values in {name_of(data)} that training never saw: {counts}.")

@@ -2,10 +2,10 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -74,8 +74,29 @@ def _read_batch(
     pictures: Collection, size: int, abandoned: threading.Event, rows: slice
 ) -> Examples:
     items, labels = pictures.items[rows], pictures.labels
+    if isinstance(items, np.ndarray) and items.shape[1:] in [(size, size), (size, size, 3)]:
+        batch = _as_they_are(items, labelled=labels is not None)
+    else:
+        batch = _decoded(items, size, abandoned, labelled=labels is not None)
+    return replace(
+        batch,
+        labels=labels and Labels(labels.names, labels.codes[rows]),
+        sources=pictures.sources and pictures.sources[rows],
+    )
+
+
+def _as_they_are(items: np.ndarray, *, labelled: bool) -> Examples:
+    """Opaque pictures of the right size need nothing of Pillow."""
+    pixels = np.stack([items] * 3, axis=3) if items.ndim == 3 else np.ascontiguousarray(items)
+    fingerprints = np.fromiter(map(Fingerprint.of_pixels, pixels), object) if labelled else None
+    return Examples(pixels, fingerprints=fingerprints)
+
+
+def _decoded(
+    items: Sequence[Item], size: int, abandoned: threading.Event, *, labelled: bool
+) -> Examples:
     pixels = np.zeros((len(items), size, size, 3), np.uint8)
-    fingerprints = np.empty(len(items), object)
+    fingerprints = np.empty(len(items), object) if labelled else None
     unreadable = {}
 
     def read(row: int) -> bool:
@@ -85,7 +106,7 @@ def _read_batch(
             with _open(item, size) as picture:
                 small = picture.shrunk(size, size)
                 pixels[row] = np.asarray(picture.in_srgb(small))
-                if labels:
+                if fingerprints is not None:
                     path = item if isinstance(item, Path) else None
                     fingerprints[row] = Fingerprint.of(picture, small, path)
                 return math.prod(picture.full_size) + size * size < _TINY_PIXELS
@@ -105,13 +126,7 @@ def _read_batch(
         # A few shares per thread balance the load, and cost less than a task per picture.
         rest, n_shares = range(row + 1, len(items)), 16 * thread_count()
         map_threads(read_all, [rest[first::n_shares] for first in range(min(n_shares, len(rest)))])
-    return Examples(
-        pixels,
-        labels and Labels(labels.names, labels.codes[rows]),
-        pictures.sources and pictures.sources[rows],
-        fingerprints if labels else None,
-        unreadable=dict(sorted(unreadable.items())),
-    )
+    return Examples(pixels, fingerprints=fingerprints, unreadable=dict(sorted(unreadable.items())))
 
 
 def _open(item: Item, at_least: int) -> AbstractContextManager[Picture]:

@@ -7,8 +7,9 @@ full.
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,12 @@ class Fingerprint:
         if sides[0] >= 2 * small.width:
             sketch = as_rgb(small.resize(_SKETCH_SIZE, Image.Resampling.BOX)).tobytes()
         return cls(_digest(picture), sides, sketch, path if picture.reduction > 1 else None)
+
+    @classmethod
+    def of_pixels(cls, pixels: np.ndarray) -> "Fingerprint":
+        """The same, for a square of RGB bytes that is used at its own size."""
+        size = len(pixels), len(pixels)
+        return cls(_digest_of_strips(size, 1, [pixels.tobytes()]), size, b"", None)
 
 
 def copy_ids(fingerprints: Sequence[Fingerprint] | np.ndarray) -> np.ndarray:
@@ -83,9 +90,16 @@ def _full_digest(path: Path) -> bytes:
 
 def _digest(picture: Picture) -> bytes:
     image = picture.upright(picture.image)
-    digest = hashlib.sha256(f"{image.size} / {picture.reduction}".encode())
-    # In strips, so that a huge picture is not held twice more.
-    for top in range(0, image.height, _STRIP_ROWS):
-        box = (0, top, image.width, min(top + _STRIP_ROWS, image.height))
-        digest.update(as_rgb(image.crop(box) if image.height > _STRIP_ROWS else image).tobytes())
+    strips: Iterable[Image.Image] = [image]
+    if image.height > _STRIP_ROWS:  # A huge picture is not to be held twice more.
+        edges = [*range(0, image.height, _STRIP_ROWS), image.height]
+        strips = (image.crop((0, top, image.width, bottom)) for top, bottom in pairwise(edges))
+    rgb = (as_rgb(strip).tobytes() for strip in strips)
+    return _digest_of_strips(image.size, picture.reduction, rgb)
+
+
+def _digest_of_strips(size: tuple[int, int], reduction: int, strips: Iterable[bytes]) -> bytes:
+    digest = hashlib.sha256(f"{size} / {reduction}".encode())
+    for strip in strips:
+        digest.update(strip)
     return digest.digest()

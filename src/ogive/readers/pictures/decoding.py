@@ -69,6 +69,8 @@ class Picture:
 
     def shrunk(self, width: int, height: int) -> Image.Image:
         """The whole frame, squeezed to this width and height and then set upright."""
+        if self.full_size == (width, height):
+            return self.upright(self.image)
         # The decoder rounds the size up, so its last row and column lie partly outside the frame.
         frame = (0, 0, self.full_size[0] / self.reduction, self.full_size[1] / self.reduction)
         small = self.image.resize((width, height), Image.Resampling.BICUBIC, frame, reducing_gap=3)
