@@ -16,8 +16,8 @@ from ogive.solvers.objective import Objective, Targets
 _PROBED_ROWS = 15
 # A column whose spread is below this share of its size is shifted before any product.
 _FAINT_SPREAD = {np.float32: 3e-3, np.float64: 1e-5}
-# From this many classes, converting a block to float32 costs less than its products save.
-_CLASSES_FOR_FLOAT32 = 24
+# With several outputs, converting this wide a block to float32 costs less than its products save.
+_WIDE_ENOUGH = 40
 
 
 def _look(
@@ -66,7 +66,7 @@ def prepare(
     median, spread = probe[len(probe) // 2], probe[-1 - quarter] - probe[quarter]
     size = np.maximum(probe[-1], -probe[0])
     dtype = matrix.dtype
-    if n_classes >= _CLASSES_FOR_FLOAT32 and not matrix.is_sparse:
+    if n_classes > 2 and matrix.shape[1] >= _WIDE_ENOUGH and not matrix.is_sparse:
         dtype = np.float32
     if exact or size.max(initial=0) > 1e12 or size.min(initial=1, where=size > 0) < 1e-12:
         dtype = np.float64
