@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from ogive import InputError, summarize
-from tests.cases import normal_columns, three_classes
+from tests.cases import normal_columns, three_classes, two_by_two
 
 
 @pytest.fixture
@@ -180,3 +180,18 @@ def test_names_stay_text(patients):
     assert "<b>" not in summary._repr_html_()
     assert "&lt;b&gt;" in summary._repr_html_()
     summary.plot(Figure().add_subplot()).figure.savefig(io.BytesIO(), format="svg")
+
+
+@pytest.mark.parametrize("names", [["no", "Yes"], ["2", "10"]])
+def test_labels_in_an_array_are_ordered_as_in_a_file(names):
+    X, y = two_by_two()
+    summary = summarize(X, np.array(names)[y])
+    assert (summary.classes, summary.odds_ratio[1]) == (names, pytest.approx(4.5))
+
+
+def test_labels_keep_the_order_that_their_series_declares():
+    X, y = two_by_two()
+    words, order = np.array(["well", "sick"])[y], ["unused", "well", "sick"]
+    for labels in pd.Categorical(words, order), pl.Series(words, dtype=pl.Enum(order)):
+        summary = summarize(X, labels)
+        assert (summary.classes, summary.odds_ratio[1]) == (order[1:], pytest.approx(4.5))

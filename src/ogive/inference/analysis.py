@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from ogive.errors import InputError
+from ogive.inference.climbing import TOLERANCE, Point, newton_step
 from ogive.inference.design import Design
 from ogive.inference.diagnosis import Separation, find_separation, is_near_a_maximum
 from ogive.inference.estimation import Estimation
-from ogive.inference.likelihood import TOLERANCE, Likelihood, Point, newton_step
+from ogive.inference.likelihood import Likelihood
 from ogive.inference.sample import Sample
 from ogive.inference.summary import Summary
 from ogive.matrix.threads import one_blas_thread
@@ -35,6 +36,7 @@ def summarize(
     """`ogive.summarize`, once the data are a `Sample`."""
     _check_options(sample, method, errors, level)
     errors = errors if sample.clusters is None else "clustered"
+    progress("Fitting", 0, None)
     with one_blas_thread():
         likelihood = _likelihood(sample)
         point, separation = _examine(sample, likelihood)

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from ogive.arrays import Array
+from ogive.inference.climbing import Point, newton_step
 from ogive.inference.design import Design
-from ogive.inference.likelihood import Likelihood, Point, newton_step
+from ogive.inference.likelihood import Likelihood
 
 _IMPOSSIBLE = -1e4  # a score whose probability is zero in any precision
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ogive.inference.climbing import Point
 from ogive.inference.diagnosis import Separation
 from ogive.inference.firth import FirthFit
-from ogive.inference.likelihood import Likelihood, Point
+from ogive.inference.likelihood import Likelihood
 from ogive.progress import Progress
 
 

@@ -9,15 +9,9 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack, null_space
 
+from ogive.inference.climbing import MOST_STEPS, SINGULAR, NotConverged, Point, maximise
 from ogive.inference.design import cholesky
-from ogive.inference.likelihood import (
-    MOST_STEPS,
-    SINGULAR,
-    Likelihood,
-    NotConverged,
-    Point,
-    maximise,
-)
+from ogive.inference.likelihood import Likelihood
 from ogive.matrix.threads import stream_threads
 from ogive.progress import Progress
 
@@ -72,6 +66,7 @@ class FirthFit:
         A profile that comes upon a higher peak moves the estimate there.
         """
         profiles = []
+        progress("Profiling each term", 0, len(contrasts))
         try:
             for found in stream_threads(partial(self._profile_one, z=z), contrasts):
                 profiles.append(found)

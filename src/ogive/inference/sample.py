@@ -1,24 +1,20 @@
 """The rows that a summary uses, and an account of those that it leaves out."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ogive.arrays import Array, to_numpy
+from ogive.arrays import Array
 from ogive.errors import InputError
+from ogive.inference.inputs import Column, as_float_matrix
 from ogive.readers.examples import Labels
 from ogive.text import listed
 
 MOST_PARAMETERS = 5000
 # Beyond this, the squares that standard errors are made of overflow.
 _LARGEST_VALUE = 1e140
-
-
-class Column(NamedTuple):
-    name: str
-    values: Any
 
 
 @dataclass(frozen=True)
@@ -62,10 +58,10 @@ class Rows:
         gaps = dict(gaps)
         for role, column in roles.items():
             if role in ("target", "cluster"):
-                self._labels[role] = _as_labels(column, n_rows)
+                self._labels[role] = column.labels(n_rows)
                 gap = self._labels[role].codes < 0
             else:
-                self._numbers[role] = _as_numbers(column, n_rows, role)
+                self._numbers[role] = column.numbers(n_rows, role)
                 gap = np.isnan(self._numbers[role])
             gaps[column.name] = gap | gaps.get(column.name, False)
 
@@ -133,9 +129,9 @@ class Rows:
 
 def array_sample(X: Any, roles: dict[str, Column], terms: list[str] | None = None) -> Sample:
     """The terms are x0, x1, ... unless named, and NaN is a missing value."""
-    X = _as_float_matrix(X)
-    if X.shape[0] != np.size(target := _values(roles["target"])) == X.shape[1]:
-        raise InputError(f"X has {X.shape[0]} rows for {np.size(target)} labels. Pass X.T instead.")
+    X = as_float_matrix(X)
+    if X.shape[0] != (n_labels := roles["target"].size) == X.shape[1]:
+        raise InputError(f"X has {X.shape[0]} rows for {n_labels} labels. Pass X.T instead.")
     terms = terms or [f"x{column}" for column in range(X.shape[1])]
     gaps = {}
     with np.errstate(all="ignore"):
@@ -145,69 +141,6 @@ def array_sample(X: Any, roles: dict[str, Column], terms: list[str] | None = Non
     rows = Rows(X.shape[0], gaps, roles)
     rows.check_size(len(terms))
     return rows.sample(X if rows.kept.all() else X[rows.kept], terms)
-
-
-def _as_array(values: Any) -> np.ndarray:
-    """NumPy alone would drop a mask, and would turn a NaN in a list of words into a word."""
-    if isinstance(values, np.ma.MaskedArray):
-        return np.where(values.mask, None, values.data)  # type: ignore[call-overload]
-    return np.array(values, object) if isinstance(values, list | tuple) else to_numpy(values)
-
-
-def _as_float_matrix(X: Any) -> Array:
-    X = sparse.csr_array(X) if sparse.issparse(X) else _as_array(X)
-    if X.ndim not in (1, 2):
-        raise InputError(f"X needs a row per example and a column per term, not shape {X.shape}.")
-    try:
-        X = X if X.dtype in (np.float32, np.float64) else X.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"X must hold numbers ({error}). Pass categories in a frame.") from error
-    return X if X.ndim == 2 else X[:, None]
-
-
-def _values(column: Column) -> Any:
-    return column.values.codes if isinstance(column.values, Labels) else _as_array(column.values)
-
-
-def _one_per_row(column: Column, n_rows: int) -> np.ndarray:
-    values = _values(column)
-    if values.size != n_rows or n_rows not in values.shape:
-        raise InputError(
-            f"{column.name!r} needs a value for each of {n_rows:,} rows, not shape {values.shape}."
-        )
-    return values.ravel()
-
-
-def _as_numbers(column: Column, n_rows: int, role: str) -> np.ndarray:
-    values = _one_per_row(column, n_rows)
-    try:
-        numbers = values.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The {role} {column.name!r} must be numbers ({error}).") from error
-    if len(bad := np.flatnonzero(np.isinf(numbers) | ((numbers < 0) & (role == "weights")))):
-        raise InputError(
-            f"The {role} {column.name!r} cannot be {numbers[bad[0]]:g} (row {bad[0] + 1})."
-        )
-    return numbers
-
-
-def _as_labels(column: Column, n_rows: int) -> Labels:
-    """A missing label gets the code -1."""
-    values = _one_per_row(column, n_rows)
-    if isinstance(column.values, Labels):
-        return column.values
-    if values.dtype == object:
-        # Only a missing value is unequal to itself, and pandas' NA is not even that.
-        present = np.array([v is not None and str(v == v) == "True" for v in values], bool)
-        values = np.array(values[present].tolist())
-    else:
-        present = values == values
-        values = values[present]
-    distinct = np.unique(values.astype(str) if values.dtype == object else values)
-    codes = np.full(n_rows, -1)
-    codes[present] = distinct.searchsorted(values.astype(distinct.dtype, copy=False))
-    suffix = ".0" if distinct.dtype.kind == "f" else ""
-    return Labels([str(value).removesuffix(suffix) for value in distinct], codes)
 
 
 def _among(labels: Labels, kept: np.ndarray) -> Labels:

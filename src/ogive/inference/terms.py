@@ -12,7 +12,8 @@ from scipy import sparse
 
 from ogive.arrays import Array
 from ogive.errors import InputError
-from ogive.inference.sample import Column, Rows, Sample
+from ogive.inference.inputs import Column
+from ogive.inference.sample import Rows, Sample
 from ogive.readers.examples import Labels
 
 Term = tuple[str, ...]

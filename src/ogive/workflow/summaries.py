@@ -9,7 +9,8 @@ import numpy as np
 from ogive import inference
 from ogive.errors import InputError
 from ogive.inference import Sample, Summary
-from ogive.inference.sample import Column, array_sample
+from ogive.inference.inputs import Column
+from ogive.inference.sample import array_sample
 from ogive.progress import Progress, silent
 from ogive.workflow.classes import position_of
 

@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from ogive.errors import InputError
-from ogive.inference.sample import Column, Sample
+from ogive.inference.inputs import Column
+from ogive.inference.sample import Sample
 from ogive.inference.terms import Term, as_labels, table_sample
 from ogive.progress import Progress
 from ogive.readers.tables import ReadOptions, TableReader, check_target, find_column
