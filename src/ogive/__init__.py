@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from ogive.inference import Summary
     from ogive.network import Layer, cost_and_gradient, forward
     from ogive.workflow.export import to_onnx
-    from ogive.workflow.model import Model
-    from ogive.workflow.model_file import load
+    from ogive.workflow.model import Model, load
     from ogive.workflow.summaries import summarize
     from ogive.workflow.training import train
 
@@ -45,7 +44,7 @@ _MODULE_OF = {
     "Summary": "inference",
     "cost_and_gradient": "network",
     "forward": "network",
-    "load": "workflow.model_file",
+    "load": "workflow.model",
     "summarize": "workflow.summaries",
     "to_onnx": "workflow.export",
     "train": "workflow.training",

@@ -34,6 +34,8 @@ def model(run, customers):
         ("--hidden 3 --l1-ratio 1", "--l1-ratio does not go with"),
         ("--hidden 3 --activation rule", "rule"),
         ("--epochs 3", "Add --hidden or --solver"),
+        ("--hidden 3 --epochs 0", "--epochs must be a number above 0"),
+        ("--hidden 3 --learning-rate nan", "--learning-rate must be a number above 0"),
         ("--solver newton", "auto, gd, sgd, adam"),
         ("--size 8", "--size is for pictures"),
         ("--features pixels", "linear, curved, polynomial"),

@@ -177,3 +177,11 @@ def test_an_array_and_its_pictures_as_files_are_copies(tmp_path):
     assert len(model.results["copies"]["in_test"]) == 1
     assert model.predict_proba(grey)[4] == pytest.approx(model.predict_proba(tmp_path / "test")[0])
     assert "Predicting" not in stages  # A second stage would restart the bar at every batch.
+
+
+def test_a_model_in_python_takes_what_the_command_does(colours, tmp_path):
+    model = ogive.train(colours, size=4)
+    best = model.predictions(colours.glob("*/*"), top=3, rank_by="red", sort_into=tmp_path / "best")
+    assert best["prediction"].to_list() == ["red"] * 3
+    assert len(list(tmp_path.glob("best/red/*"))) == 3
+    assert model.predict_proba(np.zeros((7, 9), np.uint8)).shape == (1, 3)

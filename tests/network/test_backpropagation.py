@@ -120,3 +120,9 @@ def test_a_learners_slips_are_named():
 def test_predicting_needs_only_numpy():
     code = "import sys, ogive.network; print({'sklearn', 'numba', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_layers_that_do_not_fit_each_other_are_named():
+    first, last = Layer([[1, 2]], [0, 0], "relu"), Layer([[1], [2], [3]], [0], "sigmoid")
+    with pytest.raises(InputError, match="Layer 0 gives 2 activations, but the next takes 3"):
+        cost_and_gradient([first, last], [[1.0]], [1])

@@ -158,8 +158,6 @@ def test_given_epochs_all_run_and_are_reported():
         ({"hidden": [5], "activation": "swish"}, "Unknown activation 'swish'"),
         ({"hidden": [5], "activation": ["relu", "tanh"]}, "2 activations"),
         ({"hidden": [10**6, 10**6]}, "too large"),
-        ({"learning_rate": float("nan")}, "learning rate"),
-        ({"epochs": 0}, "epochs"),
     ],
 )
 def test_bad_options_are_named(options, message):

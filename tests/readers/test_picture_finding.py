@@ -182,3 +182,13 @@ def test_an_hdf5_file_with_a_damaged_index_is_named(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"TREE", b"????"))
     with pytest.raises(InputError, match=r"a\.h5 cannot be read"):
         read(path)
+
+
+def test_large_pictures_in_an_array_are_read_a_few_at_a_time_up_to_the_limit():
+    def black(side):
+        return np.broadcast_to(np.uint8(0), (4, side, side))
+
+    batches = read_batches(find_pictures(black(2500), labelled=False), 8, 100)
+    assert [len(batch) for batch in batches] == [2, 2]
+    with pytest.raises(InputError, match="250 megapixels"):
+        find_pictures(black(20_000), labelled=False)

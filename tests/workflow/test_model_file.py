@@ -58,3 +58,16 @@ def test_damage_is_noticed(saved, damage):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(ogive.InputError, match=r"m\.ogive.*damaged"):
         ogive.load(path)
+
+
+def test_format_1_with_a_backbone_still_opens_whole():
+    model = ogive.load(FORMAT_1 / "pretrained.ogive")
+    backbone, familiarity = model.features.backbone, model.features.familiarity
+    assert (backbone.name, backbone.revision[:7], backbone.size) == (
+        "facebook/dinov2-small",
+        "ed25f3a",
+        224,
+    )
+    embeddings = np.vstack([familiarity.references[0], np.sin(np.arange(384))])
+    assert model.scores(embeddings)[:, 0] == pytest.approx([0.20044899, 0.09236744], abs=1e-6)
+    assert familiarity.is_unfamiliar(embeddings).tolist() == [False, True]

@@ -44,7 +44,7 @@ def predict(
     **reading: Any,
 ) -> None:
     """Give every picture or row its class and probabilities."""
-    from ogive.workflow.model_file import load
+    from ogive.workflow.model import load
     from ogive.workflow.options import Options
     from ogive.workflow.output import check_table_path, write_table
     from ogive.workflow.prediction import Request, prediction_blocks
@@ -89,7 +89,7 @@ def evaluate(
     from ogive.workflow import evaluation
     from ogive.workflow.atomic import check_writable
     from ogive.workflow.kinds import input_for
-    from ogive.workflow.model_file import load
+    from ogive.workflow.model import load
     from ogive.workflow.notices import announce
     from ogive.workflow.options import Options
 
@@ -123,7 +123,7 @@ def export(
     """Write a pixel model as ONNX."""
     from ogive.workflow.atomic import check_writable
     from ogive.workflow.export import to_onnx
-    from ogive.workflow.model_file import load
+    from ogive.workflow.model import load
 
     check_writable(output, [model_path])
     to_onnx(load(model_path), output)

@@ -42,7 +42,7 @@ def train(
         str,
         Option(
             metavar="NAME",
-            help="Pictures: pixels or pretrained. Tables: linear, curved, crossed, polynomial.",
+            help="Pictures: pixels or pretrained. Tables: linear, curved or polynomial.",
         ),
     ] = "auto",
     size: Annotated[

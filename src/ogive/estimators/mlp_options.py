@@ -21,25 +21,16 @@ _FRACTION = Interval(Real, 0, 1, closed="left")
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 _NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 
-_SETTING_OF_PARAMETER = {
-    "alpha": "alpha",
-    "batch_size": "batch_size",
-    "beta_1": "beta_1",
-    "beta_2": "beta_2",
-    "dropout": "dropout",
-    "early_stopping": "early_stopping",
-    "epsilon": "epsilon",
+_SAME_NAMES = (
+    "alpha batch_size beta_1 beta_2 dropout early_stopping epsilon loss momentum power_t shuffle "
+    "tol validation_fraction"
+)
+_SETTING_OF_PARAMETER = {name: name for name in _SAME_NAMES.split()} | {
     "learning_rate_init": "learning_rate",
-    "loss": "loss",
     "max_fun": "max_evaluations",
     "max_iter": "epochs",
-    "momentum": "momentum",
     "n_iter_no_change": "patience",
     "nesterovs_momentum": "nesterov",
-    "power_t": "power_t",
-    "shuffle": "shuffle",
-    "tol": "tol",
-    "validation_fraction": "validation_fraction",
 }
 
 

@@ -33,6 +33,7 @@ def cost_and_gradient(
     if loss not in LOSSES:
         raise InputError(f"Unknown loss {loss!r}. Choose from {', '.join(LOSSES)}.")
     *hidden, last = layers
+    weights = None if weights is None else np.asarray(weights)
 
     # Forward, keeping each layer's inputs and its activation's slope da/dz for the way back.
     inputs, slopes = [as_inputs(layers, X)], []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,12 +25,14 @@ class Layer:
     activation: str
 
     def __post_init__(self) -> None:
+        for name in ("weights", "bias"):
+            object.__setattr__(self, name, np.asarray(getattr(self, name)))
         if self.activation not in (names := [*ACTIVATIONS, "softmax"]):
             raise InputError(f"Unknown activation {self.activation!r}. Choose from {names}.")
-        if np.ndim(self.weights) != 2 or np.shape(self.bias) != np.shape(self.weights)[1:]:
+        if self.weights.ndim != 2 or self.bias.shape != self.weights.shape[1:]:
             raise InputError(
                 "A layer needs weights shaped (n_in, n_out) and a bias shaped (n_out,), "
-                f"not {np.shape(self.weights)} and {np.shape(self.bias)}."
+                f"not {self.weights.shape} and {self.bias.shape}."
             )
 
     def scores(self, inputs: Array) -> Array:
@@ -57,7 +60,15 @@ def output_scores(layers: Sequence[Layer], X: Array) -> Array:
 
 
 def as_inputs(layers: Sequence[Layer], X: Array) -> Array:
-    """X as a dense or sparse array, checked to have the columns that the first layer takes."""
+    """X as a dense or sparse array, once it and the layers are known to fit each other."""
+    for number, (layer, following) in enumerate(pairwise(layers)):
+        if layer.activation == "softmax":
+            raise InputError("Only the last layer can be a softmax.")
+        if len(layer.bias) != len(following.weights):
+            raise InputError(
+                f"Layer {number} gives {len(layer.bias)} activations, but the next takes "
+                f"{len(following.weights)}. Weights are shaped (n_in, n_out)."
+            )
     if not hasattr(X, "tocsr"):
         X = np.asarray(X)
     n_inputs = len(layers[0].weights)

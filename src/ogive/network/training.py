@@ -24,7 +24,6 @@ from ogive.progress import Progress, silent
 class TrainedNetwork:
     layers: list[Layer]
     loss_curve: list[float]
-    validation_loss_curve: list[float]
 
 
 def train_network(
@@ -48,9 +47,6 @@ def train_network(
     None leaves a choice to the solver. "auto" stops by itself; the others run all the `epochs`.
     """
     given = {"learning_rate": learning_rate, "epochs": epochs, "batch_size": batch_size, "C": C}
-    for name, value in given.items():
-        if value is not None and not value > 0:
-            raise InputError(f"The {name.replace('_', ' ')} must be above 0, not {value}.")
     examples = as_examples(X, labels, n_classes, weights)
     # Plain descent is for following published figures to their last digit.
     dtype = np.float64 if solver == "gd" else None
@@ -59,7 +55,7 @@ def train_network(
     rng = np.random.RandomState(np.random.MT19937(seed))
     trainer = new_trainer(examples, n_classes, settings, rng)
     trainer.train(examples, settings, progress)
-    return TrainedNetwork(trainer.layers, trainer.history.cost, trainer.history.validation_loss)
+    return TrainedNetwork(trainer.layers, trainer.history.cost)
 
 
 def local_matrix(X: Any) -> LocalMatrix:

@@ -79,8 +79,10 @@ def _parse(lines: list[str], first_line: int, path: Path, labelled: bool) -> Exa
         )
         .collect()
     )
-    is_sound = pl.col("index").is_between(0, INDEX_LIMIT - 1) & pl.col("value").is_finite()
+    index = pl.col("index")
+    is_sound = (index >= 0) & pl.col("value").is_finite()
     refuse_any(pairs.filter(~is_sound.fill_null(False)), "is not an index:value pair of numbers")
+    refuse_any(pairs.filter(index >= INDEX_LIMIT), f"is past the last index, {INDEX_LIMIT - 1:,}")
     places = pairs["row"].to_numpy().astype(np.int32), pairs["index"].to_numpy().astype(np.int32)
     values = sparse.csr_array((pairs["value"].to_numpy(), places), shape=(len(rows), INDEX_LIMIT))
     if values.nnz < len(pairs):

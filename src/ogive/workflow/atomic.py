@@ -12,10 +12,11 @@ from ogive.errors import InputError
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """A temporary path to write to, which takes the place of `path` once it is whole."""
-    destination = Path(path).resolve()
+    path = Path(path).expanduser()
+    destination = path.resolve()
     try:
-        if _is_stream(Path(path)):
-            yield Path(path)
+        if _is_stream(path):
+            yield path
             return
         with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".ogive-") as folder:
             temporary = Path(folder, destination.name)

@@ -1,6 +1,6 @@
 """A trained model: features, layers and classes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ import polars as pl
 from ogive.features.protocol import Features
 from ogive.network import Layer
 from ogive.report.results import Metrics, Results
+from ogive.workflow import model_file
 from ogive.workflow.atomic import replacing
 from ogive.workflow.evaluation import Evaluation, evaluate
-from ogive.workflow.kinds import input_for
+from ogive.workflow.kinds import as_input, input_for
 from ogive.workflow.notices import announce
 from ogive.workflow.options import Options
 from ogive.workflow.prediction import Request, prediction_blocks
@@ -25,7 +26,7 @@ class Model:
     """Everything needed to go from raw pictures or rows to classes.
 
     Wherever a method takes `data`, it is a path, a data frame, an array of pictures, or a list
-    of those.
+    of those. `reading` takes the command's options on how to read a table, such as `sheet`.
 
     Attributes:
         kind: "pictures", "tables" or "libsvm".
@@ -50,25 +51,37 @@ class Model:
         threshold: float | None = None,
         keep: Sequence[str] = (),
         top: int | None = None,
+        rank_by: str | None = None,
         explain: bool = False,
+        min_confidence: float | None = None,
+        sort_into: str | Path | None = None,
+        **reading: Any,
     ) -> pl.DataFrame:
         """The table that `ogive predict` writes."""
-        inputs = data if isinstance(data, list | tuple) and data else [data]
-        keep = [keep] if isinstance(keep, str) else keep
-        request = Request(threshold=threshold, keep=keep, top=top, explain=explain)
+        inputs = list(data) if isinstance(data, list | tuple | Iterator) else [data]
+        request = Request(
+            threshold=threshold,
+            keep=[keep] if isinstance(keep, str) else keep,
+            top=top,
+            rank_by=rank_by,
+            explain=explain,
+            min_confidence=min_confidence,
+            sort_into=None if sort_into is None else Path(sort_into).expanduser(),
+            reading=Options(**reading),
+        )
         return pl.concat(prediction_blocks(self, inputs, request))
 
-    def predict(self, data: Any, *, threshold: float | None = None) -> np.ndarray:
+    def predict(self, data: Any, *, threshold: float | None = None, **reading: Any) -> np.ndarray:
         """Each example's class name, or None for an unreadable picture."""
-        return self.predictions(data, threshold=threshold)["prediction"].to_numpy()
+        return self.predictions(data, threshold=threshold, **reading)["prediction"].to_numpy()
 
-    def predict_proba(self, data: Any) -> np.ndarray:
+    def predict_proba(self, data: Any, **reading: Any) -> np.ndarray:
         """Probabilities of shape (examples, classes), with NaN for an unreadable picture."""
-        return self.predictions(data)[[f"p_{name}" for name in self.classes]].to_numpy()
+        return self.predictions(data, **reading)[[f"p_{name}" for name in self.classes]].to_numpy()
 
-    def evaluate(self, data: Any, *, threshold: float | None = None) -> Metrics:
+    def evaluate(self, data: Any, *, threshold: float | None = None, **reading: Any) -> Metrics:
         """The figures that `ogive evaluate --json` prints, for one set of labelled examples."""
-        tested = evaluate(self, input_for(self.kind, data), Options(), threshold)
+        tested = evaluate(self, input_for(self.kind, data), Options(**reading), threshold)
         announce(tested.results(self))
         return tested.metrics
 
@@ -77,10 +90,9 @@ class Model:
         return score_matrix(self.layers, self.features.transform(values), self.features.scale)
 
     def save(self, path: str | Path) -> None:
-        from ogive.workflow.model_file import to_bytes  # which imports this module
-
+        """Write the model file, which `ogive.load` opens."""
         with replacing(path) as temporary:
-            temporary.write_bytes(to_bytes(self))
+            temporary.write_bytes(model_file.to_bytes(self))
 
     def __repr__(self) -> str:
         return f"<ogive.Model: {self.results['model']}, {len(self.classes)} classes>"
@@ -89,3 +101,8 @@ class Model:
         from ogive.workflow.reporting import notebook_view
 
         return notebook_view(self)
+
+
+def load(path: str | Path) -> Model:
+    """Open a model that `Model.save` or `ogive train` wrote. No code in the file is run."""
+    return Model(**model_file.read(as_input(Path(path))))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors
@@ -12,13 +12,15 @@ import safetensors.numpy
 
 from ogive.errors import InputError
 from ogive.network import Layer
-from ogive.workflow.kinds import KINDS, as_input, module_for
-from ogive.workflow.model import Model
+from ogive.workflow.kinds import KINDS, module_for
+
+if TYPE_CHECKING:
+    from ogive.workflow.model import Model
 
 FORMAT_VERSION = 1
 
 
-def to_bytes(model: Model) -> bytes:
+def to_bytes(model: "Model") -> bytes:
     settings, feature_arrays = model.features.state()
     arrays = {f"features.{name}": array for name, array in feature_arrays.items()}
     for number, layer in enumerate(model.layers):
@@ -38,18 +40,17 @@ def to_bytes(model: Model) -> bytes:
     return safetensors.numpy.save(arrays, metadata={"ogive": json.dumps(description)})
 
 
-def load(path: str | Path) -> Model:
-    """Open a model that `Model.save` or `ogive train` wrote. No code in the file is run."""
-    path = as_input(path)
+def read(path: Path) -> dict[str, Any]:
+    """The fields of the `Model` in a file."""
     try:
-        return _assemble(*_read(path))
+        return _assemble(*_checked_contents(path))
     except InputError:
         raise
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError, zlib.error) as error:
         raise InputError(f"{path} is not an Ogive model, or it is damaged.") from error
 
 
-def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def _checked_contents(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     if path.is_dir():
         raise InputError(f"{path} is a folder, where a model file was expected.")
     with safetensors.safe_open(path, framework="numpy") as file:
@@ -67,7 +68,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     return description, arrays
 
 
-def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
+def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     features = module_for(description["kind"]).restore_features(
         description["features"]["name"],
         description["features"]["settings"],
@@ -81,8 +82,13 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Mod
         Layer(arrays[f"layers.{number}.weights"], arrays[f"layers.{number}.bias"], activation)
         for number, activation in enumerate(description["activations"])
     ]
-    results = json.loads(zlib.decompress(arrays["results"].tobytes()))
-    return Model(description["kind"], features, layers, description["classes"], results)
+    return {
+        "kind": description["kind"],
+        "features": features,
+        "layers": layers,
+        "classes": description["classes"],
+        "results": json.loads(zlib.decompress(arrays["results"].tobytes())),
+    }
 
 
 def _checksum(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> str:

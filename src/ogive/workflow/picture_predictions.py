@@ -40,7 +40,7 @@ def with_notes(
     notes: list[str | None] = ["unsure" if unsure else None for unsure in is_unsure]
     # Distances between raw pixels say little about what pictures show, so they flag nothing.
     if isinstance(features, PretrainedFeatures):
-        for row in np.flatnonzero(features.familiarity.is_unfamiliar(block.values)):
+        for row in np.flatnonzero(features.familiarity.is_unfamiliar(block.values)).tolist():
             notes[row] = "unfamiliar"
     for row, reason in block.unreadable.items():
         notes[row] = f"unreadable: {reason}"

@@ -1,12 +1,11 @@
 """Joins the picture readers to pixel and pretrained features."""
 
-import io
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,18 +16,14 @@ from ogive.features.pretrained import PretrainedFeatures, cached_embedder
 from ogive.network import Layer
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped
-from ogive.readers.pictures.collection import Collection, read_batches, thumbnail
+from ogive.readers.pictures.collection import Collection, read_batches
 from ogive.readers.pictures.copies import copy_ids as copy_ids
 from ogive.readers.pictures.finding import find_parts, find_pictures
 from ogive.workflow.options import Options
 
-if TYPE_CHECKING:
-    from ogive.workflow.model import Model
-
 PictureFeatures = PixelFeatures | PretrainedFeatures
 
 DEFAULT_SIZE = 64
-THUMBNAIL_SIDE = 192
 # A batch holds about this many pixels: 41 pictures for a backbone, a few seconds' work.
 _BATCH_PIXELS = 2**21
 _MOST_PER_BATCH = 256
@@ -131,26 +126,6 @@ def describe_features(features: PictureFeatures) -> str:
     if isinstance(features, PretrainedFeatures):
         return f"pretrained features from {features.backbone.name}"
     return f"{features.size} x {features.size} pixels"
-
-
-def gallery(model: "Model", data: Path, sources: list[str]) -> list[bytes]:
-    """A small JPEG of each of these pictures of `data`."""
-    pictures = find_pictures(data, labelled=True)
-    row_of = {source: row for row, source in enumerate(pictures.sources or [])}
-    files = []
-    for row in (row_of[source] for source in sources):
-        file = io.BytesIO()
-        thumbnail(pictures.items[row : row + 1][0], THUMBNAIL_SIDE).save(file, "JPEG")
-        files.append(file.getvalue())
-    return files
-
-
-def weight_pictures(model: "Model") -> np.ndarray | None:
-    """Logistic regression's weights on pixels, shaped (outputs, size, size, 3)."""
-    if not isinstance(model.features, PixelFeatures) or len(model.layers) > 1:
-        return None
-    size = model.features.size
-    return model.layers[0].weights.T.reshape(-1, size, size, 3)
 
 
 def _suggest_size(first: Examples, n_pictures: int, options: Options) -> None:

@@ -59,6 +59,8 @@ def prediction_blocks(
 ) -> Iterator[pl.DataFrame]:
     """The table in blocks that share their columns, so that it never has to fit in memory."""
     request.check(model)
+    if not inputs:
+        raise InputError("There is nothing to predict: the list is empty.")
     inputs = [input_for(model.kind, data) for data in inputs]
     if model.kind != "pictures":
         return _ranked(_blocks(model, inputs, request, progress), model.classes, request)
@@ -127,7 +129,7 @@ def _ranked(
     for block in blocks:
         rows = pl.concat([*best, block])
         rows = rows.sort(ranking, descending=True, nulls_last=True, maintain_order=True)
-        best = [rows.head(request.top)]
+        best = [rows[: request.top]]
     return iter(best)
 
 

@@ -1,13 +1,15 @@
 """Arrays of pictures as people keep them: grey or colour, channels first or last, any numbers."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ogive.errors import InputError
+from ogive.readers.pictures.decoding import MAX_MEGAPIXELS
 
 _CHANNELS = (1, 3, 4)
-_SCAN_ROWS = 1024
+_SLICE_VALUES = 2**24
 
 
 class PictureArray:
@@ -22,7 +24,10 @@ class PictureArray:
                 f"{name} holds {array.dtype} in the shape {shape}, but pictures are numbers in "
                 "the shape (n, height, width, 3) or (n, height, width)."
             )
+        if math.prod(shape[2:] if self._channels_first else shape[1:3]) > MAX_MEGAPIXELS * 10**6:
+            raise InputError(f"{name} holds pictures past the limit, {MAX_MEGAPIXELS} megapixels.")
         self._array, self._name = array, name
+        self.most_at_once = max(_SLICE_VALUES // math.prod(shape[1:]), 1)
         self._white = 255 if array.dtype == np.uint8 else self._find_white()
 
     def __len__(self) -> int:
@@ -46,8 +51,8 @@ class PictureArray:
 
     def _find_white(self) -> int:
         """The number that stands for white, judged from the whole array and never per picture."""
-        starts = range(0, len(self), _SCAN_ROWS)
-        blocks = (self._stored(slice(start, start + _SCAN_ROWS)) for start in starts)
+        starts = range(0, len(self), self.most_at_once)
+        blocks = (self._stored(slice(start, start + self.most_at_once)) for start in starts)
         extremes = np.array([(block.min(), block.max()) for block in blocks], float)
         low, high = extremes.min(), extremes.max()
         for white in (1, 255) if self._array.dtype.kind in "bf" else (255, 65535):

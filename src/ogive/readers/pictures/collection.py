@@ -15,6 +15,7 @@ from PIL import Image
 
 from ogive.matrix.threads import map_threads, thread_count
 from ogive.readers.examples import Examples, Labels, Skipped
+from ogive.readers.pictures.arrays import PictureArray
 from ogive.readers.pictures.copies import Fingerprint
 from ogive.readers.pictures.decoding import (
     Picture,
@@ -48,6 +49,8 @@ def read_batches(pictures: Collection, size: int, batch_size: int) -> Iterator[E
 
     An unreadable picture keeps a row of zeros, whether or not it has a label.
     """
+    if isinstance(pictures.items, PictureArray):  # whose slices hold every picture at full size
+        batch_size = min(batch_size, pictures.items.most_at_once)
     abandoned = threading.Event()
     read = partial(_read_batch, pictures, size, abandoned)
     with ThreadPoolExecutor(1) as reader:

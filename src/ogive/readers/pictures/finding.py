@@ -40,8 +40,6 @@ def find_pictures(data: Any, *, labelled: bool) -> Collection:
         return find_in_archive(path, labelled=labelled)
     if path.is_dir():
         return find_labelled(path) if labelled else find_unlabelled(path)
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
     if labelled:
         raise InputError(
             f"{path} is not a set of labelled pictures. Give a folder that holds a folder per "
@@ -59,10 +57,8 @@ def _in_memory(data: Any) -> Collection:
         return Collection(items, [str(item) for item in items] if are_files else None)
     if isinstance(data, Image.Image):
         return Collection([data])
-    if hasattr(data, "columns"):
-        raise InputError("This model classifies pictures, not the rows of a table.")
     array = np.asarray(data)
-    is_one_picture = array.ndim == 3 and array.shape[2] in (1, 3, 4)
+    is_one_picture = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))
     return Collection(PictureArray(array[None] if is_one_picture else array, "The array"))
 
 
