@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array, namespace
 from ogive.matrix.base import LocalMatrix, Rows
+from ogive.matrix.threads import map_threads
 
 
 def _is_mapped(values: object) -> bool:
@@ -22,6 +23,7 @@ class DenseMatrix(LocalMatrix):
         self.values, self.scale = values, scale
         self.shape = values.shape[0], values.shape[1]
         self._whole, self._first = values, 0
+        self._rounded: DenseMatrix | None = None
         self.n_values = values.size
         self.in_memory = not _is_mapped(values)
         self.dtype = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
@@ -29,6 +31,8 @@ class DenseMatrix(LocalMatrix):
 
     def rows(self, index: Rows, dtype: Any = None) -> np.ndarray:
         dtype = dtype or self.dtype
+        if self._rounded and dtype == np.float32:
+            return self._rounded.rows(index)
         block = self.values[index] if isinstance(index, slice) else self._gather(index)
         if self.scale != 1:
             return np.multiply(block, self.scale, dtype=dtype)
@@ -47,7 +51,17 @@ class DenseMatrix(LocalMatrix):
     def window(self, rows: slice) -> "DenseMatrix":
         window = DenseMatrix(self.values[rows], self.scale)
         window._whole, window._first = self._whole, self._first + rows.start
+        window._rounded = self._rounded and self._rounded.window(rows)
         return window
+
+    @cached_property
+    def with_float32_copy(self) -> "DenseMatrix":
+        """The same matrix, whose float32 rows come ready from a copy."""
+        copy = np.empty_like(self.values, np.float32, subok=False)
+        map_threads(lambda rows: np.copyto(copy[rows], self.rows(rows)), self.part_ranges)
+        twin = DenseMatrix(self.values, self.scale)
+        twin._rounded = DenseMatrix(copy)
+        return twin
 
 
 class TensorMatrix(LocalMatrix):

@@ -11,6 +11,7 @@ from ogive.solvers.dual import DualAscent, suits_dual
 from ogive.solvers.ladder import Ladder
 from ogive.solvers.newton import Newton
 from ogive.solvers.objective import Objective, Point
+from ogive.solvers.preparation import with_float32_copy
 from ogive.solvers.proximal import ProximalNewton
 from ogive.solvers.row_space import RowSpace, row_space_cost
 from ogive.solvers.small import SmallNewton, is_small
@@ -25,19 +26,22 @@ _FINEST_DUAL_GAP = 1e-12
 class Solver:
     """Fits objectives that share one matrix. What one fit learns of the matrix speeds the next."""
 
-    def __init__(self, n_fits: int = 1) -> None:
+    def __init__(self, n_fits: int = 1, is_known_hard: bool = False) -> None:
         """`n_fits` is about how many will share the cost of any preparation."""
-        self._n_fits = n_fits
+        self._n_fits, self._is_known_hard = n_fits, is_known_hard
         self._trusts_dual = True
         self._proximal = ProximalNewton()
         self._design: SmallDesign | None = None
         self._ladder: Ladder | None = None
         self._row_space: RowSpace | None = None
+        self._short_solver: Solver
 
     def forget_curvature(self) -> None:
         """Say that the next objective is too different to share the last one's Hessian."""
         if self._ladder:
             self._ladder.is_ready = False
+        if self._row_space:
+            self._short_solver.forget_curvature()
 
     def fit(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
         if objective.lacks_a_class:
@@ -47,7 +51,7 @@ class Solver:
         if not goal.counts_steps:
             if self._trusts_dual and goal.gap >= _FINEST_DUAL_GAP and suits_dual(objective):
                 return self._fit_sparse(objective, goal)
-            if row_space_cost(objective) < math.inf:
+            if row_space_cost(objective) < math.inf and not self._is_known_hard:
                 return self._fit_wide(objective, start, goal)
         return self._fit_small(objective, start, goal) or self._fit_newton(objective, start, goal)
 
@@ -60,8 +64,9 @@ class Solver:
         return SmallNewton(objective, self._design).run(start, goal)
 
     def _fit_newton(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
+        objective = with_float32_copy(objective)
         point = _first_point(objective, start, goal)
-        self._ladder = self._ladder or Ladder(objective)
+        self._ladder = self._ladder or Ladder(objective, self._is_known_hard)
         return Newton(objective, point, self._ladder, goal).run()
 
     def _fit_sparse(self, objective: Objective, goal: Goal) -> Solution:
@@ -74,30 +79,25 @@ class Solver:
 
     def _fit_wide(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
         passes = row_space_cost(objective) / (self._n_fits * pass_cost(objective))
-        if (
-            not self._row_space
-            and passes > 12
-            and (passes > 150 or correlation(objective.matrix) < 2)
-        ):
+        is_dear = not self._row_space and passes > 35
+        if is_dear and (passes > 150 or correlation(objective.matrix) < 2):
             # Columns that are nearly independent are done before the Gram matrix would be.
             trial = self._fit_newton(objective, start, goal._replace(patience=2 * passes + 30))
             if trial.converged or trial.separable:
                 return trial
-            self._ladder = None
 
-        space = self._row_space = self._row_space or RowSpace(objective)
-        short = space.objective(objective)
-        point = _first_point(short, None if start is None else space.shorten(start), goal)
-        self._ladder = self._ladder or Ladder(short, is_known_hard=True)
-        newton = Newton(short, point, self._ladder, goal)
-        solution = newton.run()
-        solution = replace(solution, parameters=space.widen(solution.parameters))
-        if space.is_accurate(short, newton.point):
+        if not self._row_space:
+            self._row_space, self._short_solver = RowSpace(objective), Solver(is_known_hard=True)
+        space, short = self._row_space, self._row_space.objective(objective)
+        found = self._short_solver.fit(short, None if start is None else space.shorten(start), goal)
+        solution = replace(found, parameters=space.widen(found.parameters))
+        if space.is_accurate(short, found.parameters, solution.parameters):
             return solution
-        if not space.is_careful:
-            self._row_space, self._ladder = RowSpace(objective, is_careful=True), None
-            return self._fit_wide(objective, start, goal)
-        return Solver()._fit_newton(objective, solution.parameters, goal)
+        if space.is_careful:
+            return Solver()._fit_newton(objective, solution.parameters, goal)
+        self._row_space = RowSpace(objective, is_careful=True)
+        self._short_solver = Solver(is_known_hard=True)
+        return self._fit_wide(objective, start, goal)
 
 
 def _first_point(objective: Objective, start: np.ndarray | None, goal: Goal) -> Point:

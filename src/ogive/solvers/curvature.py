@@ -49,7 +49,7 @@ class Curvature:
             gap /= max(1 - self._rate(), 0.05)
         if objective.l2:
             gap = min(gap, preconditioner.bound(point.gradient, objective.l2) / point.value)
-        self._gains.append(abs(gain) + 1e-300)
+        self._gains.append(abs(gain) * point.value + 1e-300)
         return step, gain, gap
 
     def _rate(self) -> float:
@@ -60,12 +60,12 @@ class Curvature:
         return (self._gains[-1] / self._gains[-1 - window]) ** (1 / window)
 
     def steps_left(self, gap: float) -> float:
-        rate, most = self._rate(), 30.0 * len(self._gains)
         if gap <= self._goal.gap:  # Only the scores have yet to settle, and there is no telling.
             return len(self._gains) / 2
-        if not 0 < rate < 1:
-            return most
-        return min(math.log(self._goal.gap / gap) / math.log(rate), most)
+        rate, fall = self._rate(), math.log(gap / self._goal.gap)
+        # No more than conjugate gradients would take, nor far more than have been taken.
+        most = min(self._ladder.preconditioner.condition**0.5 * fall / 4, 10.0 * len(self._gains))
+        return min(-fall / math.log(rate), most) if 0 < rate < 1 else most
 
     def follow(self, objective: Objective, before: Point, point: Point, gap: float) -> None:
         """Take note of a step, and spend on the Hessian if that should save more than it costs."""
@@ -88,9 +88,10 @@ class Curvature:
         elif self._is_too_old(gap, staleness):
             secants = self._secants
             self.refresh(objective, point)
-            if self._ladder.is_diagonal:  # It knows far less than the secants do.
-                self._secants = secants
-                secants.learn(before, point, self._ladder.preconditioner.solve)
+            if self._ladder.is_diagonal or (self._ladder.is_rough and staleness < 0.7):
+                self._secants = secants  # They know much that it does not.
+            if self._ladder.is_rough:
+                self._secants.learn(before, point, self._ladder.preconditioner.solve)
         else:
             scale = self._secants.scale
             self._secants.learn(before, point, self._ladder.preconditioner.solve)
@@ -111,7 +112,7 @@ class Curvature:
             return True
         if self._ladder.is_diagonal and self._ladder.is_independent:
             cost += 30  # Such a diagonal changes only in scale, which the secants follow.
-        is_stale = staleness > _STALE and self.age > cost / 4
+        is_stale = staleness > _STALE and self.age > cost / 4 + 2 * self._ladder.is_rough
         has_drifted = self._drift > 2 and self.age > 5 + 3 * cost / max(self._drift / 30, 1)
         return (is_stale or has_drifted) and steps_left > cost
 

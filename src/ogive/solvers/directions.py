@@ -5,16 +5,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import cholesky, eigh, solve_triangular
 
 from ogive.arrays import Array, to_numpy
-from ogive.matrix.base import LocalMatrix, PerPart, Sums
-from ogive.matrix.products import few_rows, part_gram, stack_rows
+from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums
+from ogive.matrix.products import dot, few_rows, part_gram, read, stack_rows
 from ogive.solvers.objective import Objective, Targets, refuse_values
 from ogive.solvers.sampling import Draw, Sampler, row_curvatures
 
 # Eigenvalues this far below the largest are rounding error in float32.
 _SINGLE_RANGE = 1e-6
+ROWS_PER_DIRECTION = 12
 
 
 @dataclass(frozen=True)
@@ -23,96 +24,131 @@ class Directions:
     """Brings every column to about unit curvature."""
     basis: np.ndarray
     """Orthonormal directions among the scaled columns, the widest first, times `scale`."""
+    variances: np.ndarray
+    """Along each direction."""
+    unexplained: np.ndarray | None = None
+    """Each column's variance outside the basis, unless that holds every direction."""
     has_outliers: bool = False
     """Whether a few rows, far beyond the usual ones, make up some column's curvature."""
 
-    @property
-    def dtype(self) -> Any:
-        return self.basis.dtype.type
-
     def turn(self, values: np.ndarray) -> np.ndarray:
-        return self.basis.T @ values.astype(self.dtype)
+        return self.basis.T @ values.astype(self.basis.dtype)
 
     def turn_back(self, values: np.ndarray) -> np.ndarray:
-        return self.basis @ values.astype(self.dtype)
+        return self.basis @ values.astype(self.basis.dtype)
 
 
-def _mean_curvatures(part: LocalMatrix, targets: Targets, scores: Array) -> np.ndarray:
+def _drawn_rows(
+    part: LocalMatrix, targets: Targets, scores: Array, draw: Draw
+) -> tuple[Any, Array]:
+    """Rows drawn by their mean curvature over the classes, and the weight of each."""
     blocks = part.score_blocks(scores.shape[1])
-    return np.concatenate([to_numpy(row_curvatures(targets, scores, b).mean(1)) for b in blocks])
+    means = np.concatenate([to_numpy(row_curvatures(targets, scores, b).mean(1)) for b in blocks])
+    index, counts = draw(means)
+    return index, means if index is None else means[index] * counts
 
 
-def _sampled_gram(
-    part: LocalMatrix, targets: Targets, scores: Array, draw: Draw, *, centre: Array, dtype: Any
-) -> Sums:
-    curvatures = _mean_curvatures(part, targets, scores)
-    index, counts = draw(curvatures)
-    weights = curvatures if index is None else curvatures[index] * counts
-    return (part_gram(part, index, weights, centre, dtype),)
+def _gram(part: LocalMatrix, *sampling: Any, centre: Array, dtype: Any) -> Sums:
+    return (part_gram(part, *_drawn_rows(part, *sampling), centre, dtype),)
 
 
-def _spaced_rows(part: LocalMatrix, targets: Targets, scores: Array, *, share: float) -> Any:
-    """Rows at even steps along the running total of curvature, and how much each stands for."""
-    running = _mean_curvatures(part, targets, scores).cumsum()
-    count = int(share * len(running)) + 1
-    step = running[-1] / count
-    index, repeats = np.unique(
-        running.searchsorted((np.arange(count) + 0.5) * step), return_counts=True
+def _sketch(part: LocalMatrix, *sampling: Any, centre: Array, probes: np.ndarray) -> Sums:
+    """With T = [X @ probes, 1]: the weighted XᵀT and TᵀT, and the diagonal of XᵀX."""
+    index, weights = _drawn_rows(part, *sampling)
+    crossed = gram = squares = np.float64(0)
+    for drawn, span in part.chosen_blocks(index):
+        block = read(part, drawn, probes.dtype, centre)
+        root = np.sqrt(weights[span], dtype=probes.dtype)[:, None]
+        seen = np.hstack([to_numpy(dot(block, part.place(probes))) * root, root])
+        crossed += to_numpy(dot(block.T, part.place(seen * root)))
+        gram += dot(seen.T, seen)
+        squares += to_numpy(dot((block**2).T, part.place(root**2)))[:, 0]
+    return crossed, gram, squares
+
+
+def _spread_rows(matrix: Matrix, count: int) -> np.ndarray:
+    """About `count` rows from all over the matrix, dense."""
+    share = count / matrix.shape[0]
+    _, (blocks,) = matrix.sweep(
+        lambda part: (None, ([few_rows(part, int(share * part.shape[0]) + 1)],))
     )
-    return None, ([to_numpy(part.rows(index))], [step * repeats])
+    rows = stack_rows(blocks)
+    return (rows.toarray() if matrix.is_sparse else to_numpy(rows))[:count]
 
 
-def _usual_sizes(objective: Objective) -> np.ndarray:
-    """A size that most of each column's values are under, from a few rows. At least 1."""
-    _, (probes,) = objective.matrix.sweep(lambda part: (None, ([few_rows(part, 16)],)))
-    sizes = abs(stack_rows(probes))
-    sizes = sizes.toarray() if objective.matrix.is_sparse else to_numpy(sizes)
+def _usual_sizes(matrix: Matrix) -> np.ndarray:
+    """A size that most of each column's values are under. At least 1."""
+    sizes = abs(_spread_rows(matrix, 32))
     return np.maximum(np.sort(sizes, axis=0)[-1 - len(sizes) // 8], 1)
 
 
-def _scale(variances: np.ndarray, l2: float) -> np.ndarray:
-    curvatures = variances + l2
+def _scale(curvatures: np.ndarray) -> np.ndarray:
     return np.where(curvatures > 1e-290, curvatures, 1.0) ** -0.5
 
 
-def _all_directions(objective: Objective, scores: PerPart, dtype: Any) -> Directions:
+def _all_directions(
+    objective: Objective, scores: PerPart, sampler: Sampler, dtype: Any
+) -> Directions | None:
     n_columns = objective.matrix.shape[1]
-    measure = partial(_sampled_gram, centre=objective.centre, dtype=dtype)
-    (gram,) = Sampler(max(8 * n_columns, 4000)).sweep(objective, scores, measure)
-    if np.isfinite(gram.trace()):
-        covariance = gram[:-1, :-1] - np.outer(gram[-1, :-1], gram[-1, :-1] / gram[-1, -1])
-        scale = _scale(covariance.diagonal().clip(0), objective.l2).astype(dtype)
-        covariance.flat[:: n_columns + 1] += objective.l2
-        values, vectors = eigh(covariance * scale * scale[:, None], driver="evd", overwrite_a=True)
-        if dtype is np.float64 or values[0] > _SINGLE_RANGE * values[-1]:
-            spread = np.sqrt(gram.diagonal()[:-1] / gram[-1, -1])
-            has_outliers = bool((spread > 1e3 * _usual_sizes(objective)).any())
-            return Directions(scale, vectors[:, ::-1] * scale[:, None], has_outliers)
-    if dtype is np.float64:
-        refuse_values(objective.matrix)
-    return _all_directions(objective, scores, np.float64)
+    measure = partial(_gram, centre=objective.centre, dtype=dtype)
+    (gram,) = sampler.resized(max(8 * n_columns, 4000)).sweep(objective, scores, measure)
+    if not np.isfinite(gram.trace()):
+        return None
+    total = gram[-1, -1]
+    covariance = gram[:-1, :-1] - np.outer(gram[-1, :-1], gram[-1, :-1] / total)
+    scale = _scale(covariance.diagonal().clip(0) + objective.l2).astype(dtype)
+    covariance.flat[:: n_columns + 1] += objective.l2
+    values, vectors = eigh(covariance * scale * scale[:, None], driver="evd", overwrite_a=True)
+    if dtype is np.float32 and not values[0] > _SINGLE_RANGE * values[-1]:
+        return None
+    basis = np.asfortranarray(vectors[:, ::-1] * scale[:, None])
+    variances = np.maximum(values[::-1] - objective.l2 * (basis**2).sum(axis=0), 0) / total
+    spread = np.sqrt(gram.diagonal()[:-1] / total)
+    has_outliers = bool((spread > 1e3 * _usual_sizes(objective.matrix)).any())
+    return Directions(scale, basis, variances.astype(float), None, has_outliers)
 
 
-def _leading_directions(objective: Objective, scores: PerPart, count: int) -> Directions:
-    """From the Gram matrix of a few rows, where that of the columns is too large."""
-    measure = partial(_spaced_rows, share=2 * count / objective.matrix.shape[0])
-    _, (blocks, pieces) = objective.matrix.sweep(measure, objective.targets, scores)
-    rows, weights = np.concatenate(blocks), np.concatenate(pieces)
-    rows -= weights @ rows / weights.sum()
-    rows *= np.sqrt(weights)[:, None]
-    variances = np.einsum("ij,ij->j", rows, rows, dtype=float)
-    # A column that is flat in so few rows is more likely rare than small.
-    scale = _scale(np.where(variances > 0, variances, np.median(variances)), objective.l2)
-    rows = (rows * scale).astype(np.float32)
-    values, vectors = eigh(rows @ rows.T, driver="evd", overwrite_a=True)
-    kept = np.flatnonzero(values > 1e-5 * values[-1])[::-1][:count]
-    vectors = rows.T @ (vectors[:, kept] / np.sqrt(values[kept]))
-    return Directions(scale, (vectors * scale[:, None]).astype(np.float32))
+def _leading_directions(
+    objective: Objective, scores: PerPart, sampler: Sampler, dtype: Any, count: int
+) -> Directions | None:
+    """From the covariance times a few rows: Nyström's method (Tropp and others, 2017)."""
+    rows = _spread_rows(objective.matrix, count)
+    rows -= rows.mean(axis=0)
+    spreads = np.einsum("ij,ij->j", rows, rows)
+    # Columns of one kind, such as pixels, are best compared as the penalty sees them: unscaled.
+    middle, high = np.quantile(spreads, [0.5, 0.9])
+    is_alike = spreads.max() < 100 * middle and high < 10 * middle
+    probes = (rows * _scale(np.maximum(spreads, high * is_alike)) ** 2).T.astype(dtype)
+    measure = partial(_sketch, centre=objective.centre, probes=probes)
+    crossed, gram, squares = sampler.resized(ROWS_PER_DIRECTION * count).sweep(
+        objective, scores, measure
+    )
+    if not np.isfinite(gram.trace() + squares.sum()):
+        return None
+
+    total, sums, seen_means = gram[-1, -1], crossed[:, -1], gram[-1, :-1] / gram[-1, -1]
+    crossed = crossed[:, :-1] - np.outer(sums, seen_means)
+    centred = gram[:-1, :-1] - total * np.outer(seen_means, seen_means)
+    centred += np.diag(1e-5 * gram.diagonal()[:-1] + 1e-30)
+    # The covariance is about factor @ factor.T, and never less.
+    factor = solve_triangular(cholesky(centred), crossed.T, "T", check_finite=False).T
+    curvatures = np.maximum(squares - sums**2 / total, 1e-7 * squares)
+    unexplained = np.maximum(curvatures - (factor**2).sum(axis=1), 1e-4 * curvatures) / total
+    scale = _scale(np.maximum(curvatures, is_alike * np.quantile(curvatures, 0.9)) + objective.l2)
+    factor *= scale[:, None]
+    values, vectors = eigh(factor.T @ factor, driver="evd", overwrite_a=True)
+    kept = np.flatnonzero(values >= 1e-9 * values[-1])[::-1]
+    basis = (factor * scale[:, None]) @ (vectors[:, kept] * _scale(values[kept]))
+    return Directions(scale, basis.astype(dtype, order="F"), values[kept] / total, unexplained)
 
 
-def principal_directions(objective: Objective, scores: PerPart, count: int) -> Directions:
-    """Up to `count` directions."""
-    if count < objective.matrix.shape[1]:
-        return _leading_directions(objective, scores, count)
-    dtype = np.float64 if objective.matrix.is_sparse else np.float32
-    return _all_directions(objective, scores, dtype)
+def principal_directions(
+    objective: Objective, scores: PerPart, sampler: Sampler, count: int
+) -> Directions:
+    """Up to `count` directions, in float32 if that has the range and the digits for them."""
+    is_all = count >= objective.matrix.shape[1]
+    find: Any = _all_directions if is_all else partial(_leading_directions, count=count)
+    for dtype in (np.float64,) if objective.matrix.is_sparse else (np.float32, np.float64):
+        if directions := find(objective, scores, sampler, dtype):
+            return directions
+    refuse_values(objective.matrix)

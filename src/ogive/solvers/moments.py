@@ -1,97 +1,114 @@
-"""Sums over rows, weighted by each class's curvature, from which a per-class Hessian is made."""
+"""Sums over rows, weighted by each class's curvature, from which a per-class Hessian is made.
 
-from typing import Any, NamedTuple
+Each result has a last axis for the classes, unless it says otherwise.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array, to_numpy
 from ogive.loss import softmax
-from ogive.matrix.base import LocalMatrix
+from ogive.matrix.base import LocalMatrix, Sums
 from ogive.matrix.products import dot, read
 from ogive.solvers.objective import Targets
 from ogive.solvers.sampling import Draw, row_curvatures
 
-ROWS_PER_LEADING_DIRECTION = 25
+_ROWS_PER_LEADING_DIRECTION = 25
 
 
-class Moments(NamedTuple):
-    """Each has a last axis for the classes, or is 0 where it is not needed."""
-
-    totals: np.ndarray
-    sums: np.ndarray
-    squares: Array
-    turned_squares: Array
-    """The squares along each principal direction."""
-    leading_grams: Array
-    """Indexed [class, direction, direction], with a last direction of ones."""
-    together: Array
-    """The sum of p_k p_l for each pair of classes."""
+def _curvatures(part: LocalMatrix, targets: Targets, scores: Array, dtype: Any) -> np.ndarray:
+    curvatures = np.empty(scores.shape, dtype)
+    for rows in part.score_blocks(scores.shape[1]):
+        curvatures[rows] = to_numpy(row_curvatures(targets, scores, rows)) + 1e-25
+    return curvatures
 
 
-def part_moments(
+def _sample(curvatures: np.ndarray, draw: Draw) -> tuple[Any, Array, np.ndarray]:
+    """The rows drawn, what each counts for, and their curvatures times that.
+
+    Every class gets its share of the sample, however rare it is.
+    """
+    index, counts = draw(curvatures @ (1 / curvatures.sum(axis=0)))
+    if index is None:
+        return None, counts, curvatures
+    return index, counts, curvatures[index] * counts[:, None].astype(curvatures.dtype)
+
+
+def column_moments(
+    part: LocalMatrix, targets: Targets, scores: Array, draw: Draw, *, centre: Array, dtype: Any
+) -> Sums:
+    """The total curvature, and each column's sum and sum of squares."""
+    curvatures = _curvatures(part, targets, scores, dtype)
+    index, _, weights = _sample(curvatures, draw)
+    sums: Any = np.zeros((part.shape[1], scores.shape[1]))
+    squares = sums.copy()
+    for drawn, span in part.chosen_blocks(index):
+        block, block_weights = read(part, drawn, dtype, centre), part.place(weights[span])
+        sums += to_numpy(dot(block.T, block_weights))
+        squares += to_numpy(dot((block**2).T, block_weights))
+    totals = weights.sum(axis=0, dtype=float)
+    if index is None:
+        return totals, sums, squares
+
+    # Sampling error in the means would add up over the columns. Means that are no larger than
+    # that error are taken as zero, and others are worth a pass over every row.
+    variances = np.maximum(squares - sums**2 / totals, 0) / (totals + 1e-300)
+    errors = variances * np.square(weights, dtype=float).sum(axis=0)
+    is_centred = np.mean(sums**2 / (errors + 1e-300)) < 1.3
+    totals, sums = curvatures.sum(axis=0, dtype=float), 0 * sums
+    for rows in [] if is_centred else part.blocks():
+        sums += to_numpy(dot(part.rows(rows, dtype).T, part.place(curvatures[rows])))
+    if centre is not None and not is_centred:
+        sums -= np.outer(centre, totals)
+    return totals, sums, variances * totals + sums**2 / totals
+
+
+def _turn(block: Array, basis: Array, out: np.ndarray) -> None:
+    out[:, :-1], out[:, -1] = to_numpy(block @ basis), 1
+
+
+def turned_rows(part: LocalMatrix, *, centre: Array, basis: np.ndarray) -> tuple[Array, Sums]:
+    """Every row along the directions in `basis`, and a last one of ones."""
+    turned = np.empty((part.shape[0], basis.shape[1] + 1), basis.dtype)
+    for rows in part.blocks():
+        _turn(read(part, rows, basis.dtype, centre), part.place(basis), turned[rows])
+    return turned, (0,)
+
+
+def leading_moments(
     part: LocalMatrix,
     targets: Targets,
     scores: Array,
     draw: Draw,
+    turned: np.ndarray | None,
     *,
-    centre: np.ndarray | None,
-    basis: np.ndarray | None,
-    n_leading: int,
+    centre: Array,
+    basis: np.ndarray,
     n_rows: int,
-    dtype: Any,
-) -> Moments:
-    n_columns, n_classes = part.shape[1], scores.shape[1]
-    curvatures = np.empty(scores.shape, dtype)
-    for rows in part.score_blocks(n_classes):
-        curvatures[rows] = to_numpy(row_curvatures(targets, scores, rows)) + 1e-25
-    # Every class gets its share of the sample, however rare it is.
-    index, counts = draw(curvatures @ (1 / curvatures.sum(axis=0)))
-    exact = None
-    if index is not None and basis is None:
-        # Sampling error in the means would add up over the columns, and they cost only a product.
-        exact = _exact_sums(part, curvatures, centre, dtype)
-    if index is not None:
-        curvatures = curvatures[index] * counts[:, None].astype(dtype)
+) -> Sums:
+    """The total curvature, each column's sum, each class's Gram matrix along `basis` (classes
+    first), and the sum of p_k p_l for each pair of classes.
 
-    sums: Any = np.zeros((n_columns, n_classes))
-    squares = turned_squares = leading_grams = together = np.float64(0)
-    leading = np.ones((len(curvatures), n_leading + 1), dtype)
+    `turned` is the result of `turned_rows`, where that is kept because every row is drawn.
+    """
+    index, counts, weights = _sample(_curvatures(part, targets, scores, basis.dtype), draw)
+    sums = np.zeros((part.shape[1], scores.shape[1]))
+    rows = np.empty((len(weights), basis.shape[1] + 1), basis.dtype) if turned is None else turned
     for drawn, span in part.chosen_blocks(index):
-        block, weights = read(part, drawn, dtype, centre), part.place(curvatures[span])
-        sums += to_numpy(dot(block.T, weights))
-        if basis is None or basis.shape[1] < n_columns:
-            squares += to_numpy(dot((block**2).T, weights))
-        if basis is not None:
-            turned = block @ part.place(basis, dtype)
-            turned_squares += to_numpy(dot((turned**2).T, weights))
-            leading[span, :-1] = to_numpy(turned[:, :n_leading])
-    if basis is not None:
-        quota = ROWS_PER_LEADING_DIRECTION * n_leading * part.shape[0] / n_rows
-        leading_grams = _class_grams(leading, curvatures, quota)
-    if basis is not None and n_classes > 1:
-        chosen = slice(None) if index is None else part.place(index)
-        weights = counts if targets.weights is None else counts * to_numpy(targets.weights[chosen])
-        chances = to_numpy(softmax(part.place(scores[chosen], np.float32))) + 1e-15
-        chances *= np.sqrt(weights, dtype=np.float32)[..., None]
-        together = (chances.T @ chances).astype(float)
-    totals = curvatures.sum(axis=0, dtype=float)
-    if exact:
-        variances = np.maximum(squares - sums**2 / totals, 0) / totals
-        totals, sums = exact
-        squares = variances * totals + sums**2 / totals
-    return Moments(totals, sums, squares, turned_squares, leading_grams, together)
+        block = read(part, drawn, basis.dtype, centre)
+        sums += to_numpy(dot(block.T, part.place(weights[span])))
+        if turned is None:
+            _turn(block, part.place(basis), rows[span])
+    quota = _ROWS_PER_LEADING_DIRECTION * basis.shape[1] * part.shape[0] / n_rows
+    grams = _class_grams(rows, weights, quota)
 
-
-def _exact_sums(
-    part: LocalMatrix, curvatures: np.ndarray, centre: np.ndarray | None, dtype: Any
-) -> tuple[np.ndarray, np.ndarray]:
-    totals, sums = (
-        curvatures.sum(axis=0, dtype=float),
-        np.zeros((part.shape[1], curvatures.shape[1])),
-    )
-    for rows in part.blocks():
-        sums += to_numpy(dot(part.rows(rows, dtype).T, part.place(curvatures[rows])))
-    return totals, sums if centre is None else sums - np.outer(centre, totals)
+    chosen = slice(None) if index is None else part.place(index)
+    if targets.weights is not None:
+        counts = counts * to_numpy(targets.weights[chosen])
+    chances = to_numpy(softmax(part.place(scores[chosen], np.float32))) + 1e-15
+    chances *= np.sqrt(counts, dtype=np.float32)[..., None]
+    return weights.sum(axis=0, dtype=float), sums, grams, (chances.T @ chances).astype(float)
 
 
 def _class_grams(rows: np.ndarray, curvatures: np.ndarray, quota: float) -> Array:
@@ -102,6 +119,7 @@ def _class_grams(rows: np.ndarray, curvatures: np.ndarray, quota: float) -> Arra
         # A row lighter than this is drawn by chance, and then counts for this much.
         unit = weights.sum() / max(quota, 1)
         chosen = np.flatnonzero(draws * unit < weights)
-        weighted = rows[chosen] * np.sqrt(np.maximum(weights[chosen], unit))[:, None]
+        weighted = rows[chosen]
+        weighted *= np.sqrt(np.maximum(weights[chosen], unit))[:, None]
         np.dot(weighted.T, weighted, out=gram)
     return grams

@@ -83,6 +83,8 @@ class Objective:
     """Those same offsets, where there is no intercept to take them up and they must stay."""
     origin: np.ndarray | None = None
     """Already taken from every row, where the matrix is a working copy of the user's."""
+    suits_float32: bool = False
+    """Whether the columns, as they stand, would lose nothing that counts by rounding."""
     l2: float = 0.0
     l1: float = 0.0
 

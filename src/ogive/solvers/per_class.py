@@ -1,21 +1,16 @@
 """Stand-ins for a Hessian too large to build: each class by itself, about its own mean."""
 
+from abc import ABC, abstractmethod
 from functools import partial
 
 import numpy as np
 
-from ogive.arrays import Array
 from ogive.matrix.base import PerPart
 from ogive.solvers.coupling import Coupling
 from ogive.solvers.directions import Directions, principal_directions
-from ogive.solvers.moments import Moments, part_moments
+from ogive.solvers.moments import column_moments, leading_moments, turned_rows
 from ogive.solvers.objective import Objective, refuse_values
 from ogive.solvers.sampling import Sampler
-
-
-def _centred(squares: Array, means: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Sums of squares about the mean, no smaller than what rounding could have hidden."""
-    return np.maximum(squares - totals * means**2, 1e-7 * squares)
 
 
 def _reciprocal(values: np.ndarray) -> np.ndarray:
@@ -26,46 +21,28 @@ def _per_class_dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.einsum("jk,jk->k", first, second)
 
 
-class DiagonalHessian:
-    """The diagonal of the centred Hessian: enough for columns that are nearly independent."""
+class PerClassHessian(ABC):
+    """What follows from the classes' means. A subclass stands in for the rest, about those."""
 
     # Two nearly equal columns could hide any gap from it, so `bound` usually decides.
     doubt = 1e5
+    condition = np.inf
+    _coupling: Coupling | None = None
 
-    def __init__(self, sampler: Sampler) -> None:
-        self._sampler = sampler
+    @abstractmethod
+    def _measure(self, objective: Objective, scores: PerPart) -> tuple[np.ndarray, np.ndarray]:
+        """Prepare `_solve_centred`. Returns the classes' total curvatures and column sums."""
+
+    @abstractmethod
+    def _solve_centred(self, gradient: np.ndarray) -> np.ndarray: ...
 
     def refresh(self, objective: Objective, scores: PerPart) -> None:
-        moments = self._measure(objective, scores)
-        if not np.isfinite(np.sum(moments.squares) + np.sum(moments.turned_squares)):
-            refuse_values(objective.matrix)
-        means, centre = moments.sums / moments.totals, objective.shifted_centre
-        self._totals = moments.totals
-        self._means = means if centre is None else means + centre[:-1, None]
-        self._invert(objective, moments, means)
+        self._totals, sums = self._measure(objective, scores)
+        self._means = sums / self._totals
+        if objective.shifted_centre is not None:
+            self._means += objective.shifted_centre[:-1, None]
+        self._overall_mean = self._means @ (self._totals / self._totals.sum())
         self._solved_means = None if objective.fit_intercept else self._solve_centred(self._means)
-
-    def _measure(
-        self, objective: Objective, scores: PerPart, basis: Array = None, n_leading: int = 0
-    ) -> Moments:
-        measure = partial(
-            part_moments,
-            centre=objective.centre,
-            basis=basis,
-            n_leading=n_leading,
-            n_rows=objective.matrix.shape[0],
-            dtype=objective.dtype if basis is None else basis.dtype,
-        )
-        return Moments(*self._sampler.sweep(objective, scores, measure))
-
-    def _invert(self, objective: Objective, moments: Moments, means: np.ndarray) -> None:
-        self._inverse = _reciprocal(_centred(moments.squares, means, self._totals) + objective.l2)
-
-    def _solve_centred(self, gradient: np.ndarray) -> np.ndarray:
-        return gradient * self._inverse
-
-    def _correct(self, step: np.ndarray, gradient: np.ndarray) -> None:
-        """Add to `step` whatever taking the classes one by one has missed."""
 
     def bound(self, gradient: np.ndarray, l2: float) -> float:
         """The duality gap: the penalty gives every direction at least its own curvature."""
@@ -78,7 +55,8 @@ class DiagonalHessian:
         if solved_means is None:
             step[:-1] = self._solve_centred(gradient[:-1] - means * gradient[-1])
             step[-1] = gradient[-1] / self._totals - _per_class_dot(means, step[:-1])
-            self._correct(step, gradient)
+            if self._coupling:
+                step += self._coupling.extra_step(gradient, self._overall_mean)
         else:
             # Without an intercept the mean is a direction like another (Sherman and Morrison).
             solved = self._solve_centred(gradient[:-1])
@@ -89,77 +67,96 @@ class DiagonalHessian:
         return step
 
 
-class PrincipalHessian(DiagonalHessian):
+class DiagonalHessian(PerClassHessian):
+    """The diagonal of the centred Hessian: enough for columns that are nearly independent."""
+
+    def __init__(self, sampler: Sampler) -> None:
+        self._sampler = sampler
+
+    def _measure(self, objective: Objective, scores: PerPart) -> tuple[np.ndarray, np.ndarray]:
+        measure = partial(column_moments, centre=objective.centre, dtype=objective.dtype)
+        totals, sums, squares = self._sampler.sweep(objective, scores, measure)
+        if not np.isfinite(squares.sum()):
+            refuse_values(objective.matrix)
+        # No smaller than what rounding could have hidden.
+        centred = np.maximum(squares - sums**2 / totals, 1e-7 * squares)
+        self._inverse = _reciprocal(centred + objective.l2)
+        return totals, sums
+
+    def _solve_centred(self, gradient: np.ndarray) -> np.ndarray:
+        return gradient * self._inverse
+
+
+class PrincipalHessian(PerClassHessian):
     """For correlated columns, which are first turned to their principal directions.
 
-    Each class has a full matrix among the leading directions and a diagonal among the others. If
-    there are too many columns to find every direction, the plain diagonal covers what is left.
+    Each class has a full matrix among the leading directions. In the others, all classes share one
+    diagonal, which each scales by its total curvature. If only some directions are known, a
+    diagonal in the columns themselves covers what is left.
     """
 
     def __init__(self, sampler: Sampler, n_directions: int, n_leading: int) -> None:
-        super().__init__(sampler)
-        self._n_directions, self._n_leading = n_directions, n_leading
-        self._directions: Directions
-        self._coupling: Coupling | None = None
+        self._sampler, self._n_directions, self._n_leading = sampler, n_directions, n_leading
+        self._turned: PerPart = []
 
-    def _measure(
-        self, objective: Objective, scores: PerPart, basis: Array = None, n_leading: int = 0
-    ) -> Moments:
-        if not hasattr(self, "_directions"):
-            self._directions = principal_directions(objective, scores, self._n_directions)
-        basis = self._directions.basis
-        self._n_leading = min(self._n_leading, basis.shape[1])
-        return super()._measure(objective, scores, basis, self._n_leading)
-
-    def _invert(self, objective: Objective, moments: Moments, means: np.ndarray) -> None:
-        basis, totals, l2 = self._directions.basis, self._totals, objective.l2
-        variances = _centred(moments.turned_squares, basis.T @ means, totals)
-        ridge = l2 * (basis**2).sum(axis=0)[:, None] + 1e-13
-        self._turned_inverse = 1 / (variances + ridge)
-        self._leading_inverse = _invert_grams(moments.leading_grams, basis, l2)
-
-        self._is_whole = basis.shape[1] == len(basis)
-        if not self._is_whole:
-            plain = _centred(moments.squares, means, totals)
-            explained = variances.sum(axis=0) / (self._directions.scale**2 @ plain)
-            self._inverse = _reciprocal(plain * np.maximum(1 - explained, 1e-6) + l2)
-        # Outliers bind some classes together, which cannot be seen class by class.
-        is_trusted = (
-            self._is_whole and not self._directions.has_outliers and objective.levels is None
+    def _find_directions(self, objective: Objective, scores: PerPart) -> None:
+        self._directions: Directions = principal_directions(
+            objective, scores, self._sampler, self._n_directions
         )
-        self.doubt = 10.0 if is_trusted else DiagonalHessian.doubt
+        self._leading = leading = self._directions.basis[:, : self._n_leading]
+        self._overlaps = leading.T.astype(float) @ leading
+        self._turned = objective.matrix.split(None)
+        if self._sampler.size == np.inf:
+            turn = partial(turned_rows, centre=objective.centre, basis=leading)
+            self._turned, _ = objective.matrix.sweep(turn)
+        # Outliers bind some classes together, which cannot be seen class by class.
+        is_whole, has_outliers = self._directions.unexplained is None, self._directions.has_outliers
+        if is_whole and not has_outliers and objective.levels is None:
+            self.doubt = 10.0
+
+    def _measure(self, objective: Objective, scores: PerPart) -> tuple[np.ndarray, np.ndarray]:
+        if not self._turned:
+            self._find_directions(objective, scores)
+        directions, l2, n_rows = self._directions, objective.l2, objective.matrix.shape[0]
+        measure = partial(
+            leading_moments, centre=objective.centre, basis=self._leading, n_rows=n_rows
+        )
+        totals, sums, grams, together = self._sampler.sweep(
+            objective, scores, measure, self._turned
+        )
+        if not np.isfinite(grams).all():
+            refuse_values(objective.matrix)
+        centred = _centred_grams(grams)
+        variances = directions.variances[:, None].copy()
+        variances[: centred.shape[1], 0] = np.einsum("kjj->j", centred) / totals.sum()
+        self._leading_inverse = np.linalg.inv(centred + l2 * self._overlaps)
+        ridge = l2 * (directions.basis**2).sum(axis=0)[:, None] + 1e-13
+        self._turned_inverse = 1 / (variances * totals + ridge)
+        if directions.unexplained is not None:
+            # Within the rest, the widest directions are well above the mean, and set the pace.
+            self._inverse = _reciprocal(2.5 * directions.unexplained[:, None] * totals + l2)
+            widest = variances[-8:].mean() * totals.max()
+            self.condition = 1 + widest / (l2 * np.median(directions.scale) ** 2 + 1e-300)
         if objective.n_outputs > 1:
-            spread = variances.sum(axis=1, keepdims=True) / totals.sum()
-            self._coupling = Coupling(moments.together, spread, ridge)
-            self._overall_mean = self._means @ (totals / totals.sum())
+            self._coupling = Coupling(directions, together, variances, ridge)
+        return totals, sums
 
     def _solve_centred(self, gradient: np.ndarray) -> np.ndarray:
-        directions, count = self._directions, self._n_leading
+        directions, count = self._directions, self._leading.shape[1]
         turned = directions.turn(gradient)
         solved = turned * self._turned_inverse
         solved[:count] = (self._leading_inverse @ turned[:count].T[:, :, None])[:, :, 0].T
-        if self._is_whole:
+        if directions.unexplained is None:
             return directions.turn_back(solved)
         squared_scale = directions.scale[:, None] ** 2
         rest = (gradient - directions.turn_back(turned) / squared_scale) * self._inverse
         return rest + directions.turn_back(solved - directions.turn(rest / squared_scale))
 
-    def _correct(self, step: np.ndarray, gradient: np.ndarray) -> None:
-        if self._coupling:
-            turned = self._directions.turn(
-                gradient[:-1] - np.outer(self._overall_mean, gradient[-1])
-            )
-            extra = self._coupling.extra_step(np.vstack([turned, gradient[-1]]))
-            weights = self._directions.turn_back(extra[:-1])
-            step[:-1] += weights
-            step[-1] += extra[-1] - self._overall_mean @ weights
 
-
-def _invert_grams(grams: np.ndarray, basis: np.ndarray, l2: float) -> np.ndarray:
-    sums, totals = grams[:, -1, :-1], grams[:, -1:, -1:] + 1e-30
-    centred = grams[:, :-1, :-1] - sums[:, :, None] * sums[:, None, :] / totals
-    leading = basis[:, : centred.shape[1]]
-    centred += l2 * leading.T @ leading
+def _centred_grams(grams: np.ndarray) -> np.ndarray:
+    """About each class's mean, with enough on the diagonal to outweigh rounding."""
+    sums, totals = grams[:, -1, :-1].astype(float), grams[:, -1:, -1:] + 1e-30
+    centred = grams[:, :-1, :-1] - sums[:, :, None] * (sums[:, None, :] / totals)
     rounding = 100 * np.finfo(grams.dtype).eps * np.einsum("kjj->kj", grams)[:, :-1]
     np.einsum("kjj->kj", centred)[:] += rounding + 1e-13
-    return np.linalg.inv(centred)
+    return centred

@@ -9,6 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.base import LocalMatrix, Matrix, Sums
+from ogive.matrix.dense import DenseMatrix
 from ogive.matrix.products import few_rows, stack_rows
 from ogive.matrix.threads import one_blas_thread
 from ogive.solvers.objective import Objective, Targets
@@ -18,10 +19,17 @@ _PROBED_ROWS = 15
 _FAINT_SPREAD = {np.float32: 3e-3, np.float64: 1e-5}
 # With several outputs, converting this wide a block to float32 costs less than its products save.
 _WIDE_ENOUGH = 40
+_MOST_COPIED, _MOST_COPIED_IF_TALL = 3.2e7, 2e6
 
 
 def _look(
-    part: LocalMatrix, labels: Array, weights: Array | None, offset: Array | None, *, n_classes: int
+    part: LocalMatrix,
+    labels: Array,
+    weights: Array | None,
+    offset: Array | None,
+    *,
+    n_classes: int,
+    n_rows: int,
 ) -> tuple[Targets, Sums]:
     labels = to_numpy(labels)
     totals = np.bincount(labels, weights, n_classes).astype(float)
@@ -31,7 +39,7 @@ def _look(
         None if weights is None else part.place(weights, np.float64),
         None if offset is None else part.place(offset, np.float64),
     )
-    probe = few_rows(part, _PROBED_ROWS)
+    probe = few_rows(part, -(-_PROBED_ROWS * part.shape[0] // n_rows))
     return targets, (totals, [lightest], [probe if part.is_sparse else to_numpy(probe)])
 
 
@@ -59,20 +67,23 @@ def prepare(
 ) -> Objective:
     """The unpenalised objective. `exact` asks for float64 products whatever X holds."""
     pieces = map(matrix.split, (labels, weights, offset))
-    targets, (totals, lightest, probes) = matrix.sweep(partial(_look, n_classes=n_classes), *pieces)
+    look = partial(_look, n_classes=n_classes, n_rows=matrix.shape[0])
+    targets, (totals, lightest, probes) = matrix.sweep(look, *pieces)
 
     probe, columns = _sorted_probe(stack_rows(probes), matrix.is_sparse)
     quarter = len(probe) // 4
     median, spread = probe[len(probe) // 2], probe[-1 - quarter] - probe[quarter]
     size = np.maximum(probe[-1], -probe[0])
-    dtype = matrix.dtype
-    if n_classes > 2 and matrix.shape[1] >= _WIDE_ENOUGH and not matrix.is_sparse:
+    is_in_range = size.max(initial=0) <= 1e12 and size.min(initial=1, where=size > 0) >= 1e-12
+    may_round = is_in_range and not exact and not matrix.is_sparse
+    dtype = matrix.dtype if may_round else np.float64
+    if may_round and n_classes > 2 and matrix.shape[1] >= _WIDE_ENOUGH:
         dtype = np.float32
-    if exact or size.max(initial=0) > 1e12 or size.min(initial=1, where=size > 0) < 1e-12:
-        dtype = np.float64
 
     # A column of zeros and ones looks flat in so few rows, but needs no shift.
-    faint = (spread < _FAINT_SPREAD[dtype] * abs(median)) & ((spread > 0) | (abs(median) > 1))
+    offsets = np.where((spread > 0) | (abs(median) > 1), abs(median), 0)
+    faint = spread < _FAINT_SPREAD[dtype] * offsets
+    suits_float32 = may_round and not (spread < _FAINT_SPREAD[np.float32] * offsets).any()
     centre = shift = levels = None
     if faint.any():
         shift = np.zeros(matrix.shape[1])
@@ -84,8 +95,30 @@ def prepare(
     elif shift is not None:
         shift, levels, dtype = None, shift, np.float64
     return Objective(
-        matrix, targets, totals, min(lightest), fit_intercept, dtype, centre, shift, levels
+        matrix,
+        targets,
+        totals,
+        min(lightest),
+        fit_intercept,
+        dtype,
+        centre,
+        shift,
+        levels,
+        None,
+        suits_float32,
     )
+
+
+def with_float32_copy(objective: Objective) -> Objective:
+    """Many passes repay a float32 copy, but tall data takes few passes and is never copied."""
+    matrix = objective.matrix
+    if not (objective.suits_float32 and isinstance(matrix, DenseMatrix) and matrix.in_memory):
+        return objective
+    n_rows, n_columns = matrix.shape
+    most = _MOST_COPIED if n_rows <= 20 * n_columns else _MOST_COPIED_IF_TALL
+    if matrix.dtype is np.float32 or matrix.n_values > most or n_columns < _WIDE_ENOUGH:
+        return objective
+    return replace(objective, matrix=matrix.with_float32_copy, dtype=np.float32)
 
 
 @contextmanager

@@ -12,62 +12,75 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from ogive.arrays import Array, to_numpy
-from ogive.matrix.base import LocalMatrix, ranges
-from ogive.matrix.dense import DenseMatrix
+from ogive.matrix.base import ranges
+from ogive.matrix.dense import DenseMatrix, TensorMatrix
 from ogive.matrix.products import read
-from ogive.matrix.threads import stream_threads
+from ogive.matrix.threads import map_threads, stream_threads
 from ogive.solvers.costs import FLOP
-from ogive.solvers.objective import Objective, Point, Targets, refuse_values
+from ogive.solvers.objective import Objective, Targets, refuse_values
 
 _MOST_ROWS = 8000
 _MOST_APART = 2000
-# Scores that are wrong by this much cost about 1e-7 of the objective.
-_SCORE_ERROR = 4e-4
+# The share of the objective that the Gram matrix's rounding may cost.
+_ROUNDING_SHARE = 4e-7
+
+
+def _gram_dtype(objective: Objective) -> type[np.floating]:
+    return np.float32 if objective.suits_float32 else objective.dtype
 
 
 def row_space_cost(objective: Objective) -> float:
-    """Rough seconds to change to the rows' span, or infinity where that is no gain."""
-    matrix = objective.matrix
-    n_rows, n_columns = matrix.shape
+    """Rough seconds to change to the rows' span and fit there, or infinity if that is no gain."""
+    n_rows, n_columns = objective.matrix.shape
     is_wide = 1.3 * n_rows < n_columns and n_rows <= _MOST_ROWS and n_columns > 100
-    if not is_wide or matrix.is_sparse or not isinstance(matrix, LocalMatrix):
+    if not (is_wide and isinstance(objective.matrix, DenseMatrix | TensorMatrix)):
         return np.inf
-    return n_rows**2 * (n_columns + 3 * n_rows) * FLOP * np.dtype(objective.dtype).itemsize / 4
-
-
-def _giant_columns(rows: Array, l2: float) -> np.ndarray:
-    """The columns so large that, in a sum with the others, they would round the others away."""
-    sizes = to_numpy(abs(rows)).max(axis=0) ** 2
-    largest = np.argsort(sizes)[-_MOST_APART:]
-    return np.sort(largest[sizes[largest] > 1e6 * (l2 or np.median(sizes))])
+    size = np.dtype(_gram_dtype(objective)).itemsize
+    return n_rows**2 * (n_columns * size / 4 + 8 * n_rows) * FLOP
 
 
 class RowSpace:
     def __init__(self, objective: Objective, is_careful: bool = False) -> None:
         """A careful one works in float64, and keeps giant columns apart, beside L."""
-        matrix: Any = objective.matrix
-        self._wide = matrix
-        self.is_careful, self._dtype = is_careful, np.float64 if is_careful else objective.dtype
-        self._rows = read(self._wide, slice(None), self._dtype, objective.shift)
+        self._wide: Any = objective.matrix
+        self.is_careful, self._shift = is_careful, objective.shift
+        self._dtype = np.float64 if is_careful else _gram_dtype(objective)
         n_rows, n_columns = self._wide.shape
-        self._apart, apart = np.arange(0), np.empty((n_rows, 0))
+        width = max(self._wide.block_bytes // (8 * n_rows), min(4 * n_rows, n_columns // 4 + 1))
+        self._spans = ranges(n_columns, width)
+        self._is_apart, apart = np.zeros(n_columns, bool), []
         if is_careful:
-            self._apart = _giant_columns(self._rows, objective.l2)
-            apart = to_numpy(self._rows[:, self._wide.place(self._apart)])
-            self._rows = self._rows * self._wide.place(~np.isin(np.arange(n_columns), self._apart))
+            self._is_apart = self._giant_columns(objective.l2)
+            apart = [to_numpy(self._read(span))[:, self._is_apart[span]] for span in self._spans]
 
-        spans = ranges(n_columns, -(-n_columns // min(len(self._wide.part_ranges), 4)))
-        gram = sum(stream_threads(self._gram, spans), np.zeros((n_rows, n_rows)))
+        gram = np.zeros((n_rows, n_rows))
+        for product in stream_threads(self._gram, self._spans):
+            gram += product
         if not np.isfinite(gram.trace()):
             refuse_values(self._wide)
         self._rounding = 2 * float(np.finfo(self._dtype).eps) * gram.diagonal().max()
         factor, order, rank, _ = dpstrf(gram.T, tol=self._rounding, lower=True)
         factor = np.tril(factor[:, :rank])
         self._pivots, self._triangle = order[:rank] - 1, factor[:rank]
-        self._short = DenseMatrix(np.hstack([factor[np.argsort(order)], apart]))
+        self._short = DenseMatrix(np.hstack([factor[np.argsort(order)], *apart]))
 
-    def _gram(self, columns: slice) -> np.ndarray:
-        block = self._rows[:, columns]
+    def _read(self, span: slice, dtype: Any = None) -> Array:
+        """Some of the columns."""
+        wide, shift = self._wide, None if self._shift is None else self._shift[span]
+        columns = type(wide)(wide.values[:, span], wide.scale)
+        return read(columns, slice(None), dtype or self._dtype, shift)
+
+    def _giant_columns(self, l2: float) -> np.ndarray:
+        """Those so large that, in a sum with the others, they would round the others away."""
+        sizes = np.concatenate([to_numpy(abs(self._read(s))).max(axis=0) ** 2 for s in self._spans])
+        is_giant = sizes > 1e6 * (l2 or np.median(sizes))
+        is_giant[np.argsort(sizes)[:-_MOST_APART]] = False
+        return is_giant
+
+    def _gram(self, span: slice) -> np.ndarray:
+        block = self._read(span)
+        if self._is_apart[span].any():
+            block = block * self._wide.place(~self._is_apart[span])
         return to_numpy(block @ block.T)
 
     def objective(self, wide: Objective) -> Objective:
@@ -77,31 +90,49 @@ class RowSpace:
         )
         spaced = self._short.values[:: self._short.shape[0] // 15 + 1]
         centre = np.median(spaced, axis=0) if wide.fit_intercept else None
+        short = wide.on(self._short, targets)
         return replace(
-            wide.on(self._short, targets), dtype=np.float64, centre=centre, shift=None, levels=None
+            short, dtype=np.float64, centre=centre, shift=None, levels=None, suits_float32=False
         )
 
-    def is_accurate(self, short: Objective, point: Point) -> bool:
+    def is_accurate(self, short: Objective, parameters: np.ndarray, widened: np.ndarray) -> bool:
         """Whether the Gram matrix's rounding is too small to have moved the optimum's scores."""
+        is_whole = len(self._pivots) == self._wide.shape[0]
         if not short.l2:
-            pivots = self._triangle.diagonal()
-            return len(pivots) == self._wide.shape[0] and pivots.min() ** 2 > 1e4 * self._rounding
-        residual = short.all_targets().weighted_loss(np.concatenate(point.scores))[1]
+            return is_whole and self._triangle.diagonal().min() ** 2 > 1e4 * self._rounding
+        point = short.at(parameters)
+        scores = np.concatenate(point.scores)
+        residual = short.all_targets().weighted_loss(scores)[1]
         # float64 is judged more strictly, since its data may be ruled by a few giant columns.
-        error = self._rounding * (1 if self._dtype is np.float32 else 1000)
-        return error * np.linalg.norm(residual) <= _SCORE_ERROR * short.l2
+        rounding = self._rounding * (1 if self._dtype is np.float32 else 1000)
+        worst_error = rounding * np.linalg.norm(residual) / short.l2
+        if worst_error**2 / 2 <= _ROUNDING_SHARE:
+            return True
+        # That bound is cautious. With no direction left out, the scores' own errors can tell.
+        errors = abs(self._scores(widened[:-1]) - self._short.values @ parameters[:-1])
+        cost = np.vdot(abs(residual), errors**2) / (2 * point.value)
+        return is_whole and errors.max() < 0.1 and cost <= _ROUNDING_SHARE
+
+    def _scores(self, weights: np.ndarray) -> np.ndarray:
+        def product(span: slice) -> np.ndarray:
+            factor = self._wide.place(weights[span], np.float64)
+            return to_numpy(self._read(span, np.float64) @ factor)
+
+        return np.sum(map_threads(product, self._spans), axis=0)
 
     def shorten(self, parameters: np.ndarray) -> np.ndarray:
         """The parameters for L that give the same scores as `parameters` do for X."""
-        scores = to_numpy(self._rows @ self._wide.place(parameters[:-1], self._dtype))
+        scores = self._scores(parameters[:-1] * ~self._is_apart[:, None])
         weights = solve_triangular(self._triangle, scores[self._pivots], lower=True)
-        return np.vstack([weights, parameters[self._apart], parameters[-1]])
+        return np.vstack([weights, parameters[:-1][self._is_apart], parameters[-1]])
 
     def widen(self, parameters: np.ndarray) -> np.ndarray:
         """The reverse of `shorten`."""
         rank, shares = len(self._pivots), np.zeros((self._wide.shape[0], parameters.shape[1]))
         shares[self._pivots] = solve_triangular(self._triangle, parameters[:rank], "T", lower=True)
-        weights = to_numpy(self._rows.T @ self._wide.place(shares, self._dtype))
-        widened = np.vstack([weights, parameters[-1]])
-        widened[self._apart] = parameters[rank:-1]
+        dtype = np.promote_types(self._dtype, self._wide.dtype)
+        shares = self._wide.place(shares, dtype)
+        pieces = map_threads(lambda span: to_numpy(self._read(span, dtype).T @ shares), self._spans)
+        widened = np.vstack([*pieces, parameters[-1]])
+        widened[:-1][self._is_apart] = parameters[rank:-1]
         return widened

@@ -7,6 +7,7 @@ rare column's curvature would be guessed from nothing.
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def _sample_part(
     targets: Targets,
     scores: Array,
     rarity: Array | None,
-    *,
+    *pieces: Any,
     measure: Callable[..., Sums],
     size: float,
     n_rows: int,
@@ -86,7 +87,7 @@ def _sample_part(
         if rarity is None:
             rarity = _sparse_rarity(part) if part.is_sparse else _dense_rarity(part)
         share = (size + _ROWS_PER_COLUMN * rarity) / n_rows
-    return rarity, measure(part, targets, scores, partial(_draw, share=share))
+    return rarity, measure(part, targets, scores, partial(_draw, share=share), *pieces)
 
 
 class Sampler:
@@ -94,12 +95,20 @@ class Sampler:
 
     def __init__(self, size: float) -> None:
         self.size = size
-        self._rarity: PerPart | None = None
+        self._rarity: list[Any] = []
 
-    def sweep(self, objective: Objective, scores: PerPart, measure: Callable[..., Sums]) -> Sums:
-        """The sum over all parts of `measure(part, targets, scores, draw)`."""
+    def resized(self, size: float) -> "Sampler":
+        """Another for the same rows, with which it shares the work of finding the rare ones."""
+        other = Sampler(size)
+        other._rarity = self._rarity
+        return other
+
+    def sweep(
+        self, objective: Objective, scores: PerPart, measure: Callable[..., Sums], *more: PerPart
+    ) -> Sums:
+        """The sum over all parts of `measure(part, targets, scores, draw, *pieces of more)`."""
         matrix = objective.matrix
         sample = partial(_sample_part, measure=measure, size=self.size, n_rows=matrix.shape[0])
         known = self._rarity or matrix.split(None)
-        self._rarity, sums = matrix.sweep(sample, objective.targets, scores, known)
+        self._rarity[:], sums = matrix.sweep(sample, objective.targets, scores, known, *more)
         return sums
