@@ -65,7 +65,13 @@ def test_pictures_are_found_at_any_depth_under_any_name(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("parts", "test"), [(["train", "val"], "val"), (["Train", "valid", "TEST"], "TEST")]
+    ("parts", "test"),
+    [
+        (["train", "val"], "val"),
+        (["Train", "valid", "TEST"], "TEST"),
+        (["training_set", "test_set"], "test_set"),
+        (["seg_train/seg_train", "seg_test/seg_test", "seg_pred"], "seg_test/seg_test"),
+    ],
 )
 def test_a_split_folder_gives_its_parts(tmp_path, parts, test):
     for part in parts:
@@ -78,6 +84,26 @@ def test_a_test_folder_without_classes_is_not_used(tmp_path):
     class_folders(tmp_path / "train", 1)
     shutil.copytree(tmp_path / "train" / "red", tmp_path / "test")
     assert find_parts(tmp_path) == (tmp_path / "train", None)
+
+
+def test_a_split_without_class_folders_is_not_taken_for_two_classes(tmp_path):
+    for part in ("train", "test1"):
+        (tmp_path / part).mkdir()
+        photo(0).save(tmp_path / part / "cat.1.jpg")
+    with pytest.raises(InputError, match="a split, not classes"):
+        find_pictures(tmp_path, labelled=True)
+
+
+def test_classes_that_only_sound_like_parts_stay_classes(tmp_path):
+    for name in ("train_station/platform", "test_tube/glass", "bus/red"):
+        (tmp_path / name).mkdir(parents=True)
+        photo(0).save(tmp_path / name / "a.jpg")
+    assert len(find_pictures(tmp_path, labelled=True).labels.names) == 3
+
+
+def test_a_folder_unpacked_inside_its_namesake_is_found(tmp_path):
+    inner = class_folders(tmp_path / "photos/photos", 1)
+    assert find_parts(tmp_path / "photos") == (inner, None)
 
 
 def test_a_class_may_be_called_train(tmp_path):

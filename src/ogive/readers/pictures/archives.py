@@ -4,7 +4,6 @@ One archive can hold a training and a test part, as x_train and x_test, or as tr
 test/images. A part is then addressed like a folder: mnist.npz/train.
 """
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from ogive.errors import InputError
 from ogive.readers.examples import Labels
 from ogive.readers.pictures.arrays import PictureArray
 from ogive.readers.pictures.collection import Collection
-from ogive.readers.pictures.folders import TEST_NAMES, TRAINING_NAMES
+from ogive.readers.pictures.parts import TEST_NAMES, TRAINING_NAMES, words_of
 from ogive.readers.pictures.suffixes import ARCHIVE_SUFFIXES
 
 _CLASS_NAME_KEYS = ("list_classes", "classes", "class_names", "label_names")
@@ -29,7 +28,7 @@ def is_archive(path: Path) -> bool:
 def split_archive(path: Path) -> tuple[Path, Path | None]:
     """The training and test parts of an archive that holds both, or else the archive and None."""
     arrays = _open(path, {*TRAINING_NAMES, *TEST_NAMES})
-    words = {word for key, array in arrays.items() if array.ndim >= 3 for word in _words(key)}
+    words = {word for key, array in arrays.items() if array.ndim >= 3 for word in words_of(key)}
     training = next((name for name in TRAINING_NAMES if name in words), None)
     test = next((name for name in TEST_NAMES if name in words), None)
     return (path / training, path / test) if training and test else (path, None)
@@ -55,10 +54,6 @@ def _file_of(path: Path) -> Path:
     return path.parent if path.parent.is_file() else path
 
 
-def _words(key: str) -> set[str]:
-    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", key)}
-
-
 def _contents(arrays: Mapping[str, Any]) -> str:
     return ", ".join(f"{key} {array.shape}" for key, array in arrays.items()) or "no arrays"
 
@@ -67,7 +62,7 @@ def _open(file: Path, parts: set[str] | None) -> dict[str, Any]:
     """The arrays of some parts of an archive, or of all. An HDF5 file's pictures stay on disk."""
 
     def is_wanted(key: str) -> bool:
-        return parts is None or bool(parts & _words(key)) or key in _CLASS_NAME_KEYS
+        return parts is None or bool(parts & words_of(key)) or key in _CLASS_NAME_KEYS
 
     file.open("rb").close()  # A missing or forbidden file is not a damaged one.
     try:
@@ -95,7 +90,7 @@ def _labels(path: Path, arrays: Mapping[str, Any], n_pictures: int) -> Labels:
         for key, array in arrays.items()
         if array.ndim in (1, 2) and n_pictures in array.shape and key != "list_classes"
     ]
-    keys = [key for key in keys if _words(key) & _LABEL_WORDS] or keys
+    keys = [key for key in keys if words_of(key) & _LABEL_WORDS] or keys
     if len(keys) != 1:
         raise InputError(
             f"{path} must hold one array of {n_pictures:,} labels, such as y or labels. "

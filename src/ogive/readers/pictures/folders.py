@@ -10,10 +10,7 @@ from ogive.errors import InputError
 from ogive.readers.examples import Labels, Skipped
 from ogive.readers.pictures.collection import Collection
 from ogive.readers.pictures.decoding import could_be_picture
-
-TRAINING_NAMES = ("train", "training")
-# In order of preference.
-TEST_NAMES = ("test", "testing", "val", "valid", "validation", "dev", "eval")
+from ogive.readers.pictures.parts import TEST_NAMES, TRAINING_NAMES, words_of
 
 # What systems leave in folders, besides names that start with a dot.
 _CLUTTER = {"thumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "lost+found"}
@@ -21,16 +18,40 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "lost+fo
 
 def split_folder(folder: Path) -> tuple[Path, Path | None]:
     """The training and test parts of a folder that holds train/, or else the folder and None."""
-    parts = {part.name.lower(): part for part in _subfolders(folder)}
-    # A "train" without class folders is itself a class, perhaps beside "bus".
-    labelled = [
-        name for name in TRAINING_NAMES + TEST_NAMES if name in parts and _subfolders(parts[name])
-    ]
-    training = next((parts[name] for name in labelled if name in TRAINING_NAMES), None)
-    test = next((parts[name] for name in labelled if name in TEST_NAMES), None)
-    if training and (test or parts.keys() <= {*TRAINING_NAMES, *TEST_NAMES}):
+    parts = _subfolders(folder := _unwrapped(folder))
+    training, test = _part(parts, TRAINING_NAMES), _part(parts, TEST_NAMES)
+    # Classes such as train_station and test_tube can hold folders too, but not the same ones.
+    if training and (all(map(_is_named_as_a_part, parts)) or _share_a_class(training, test)):
         return training, test
     return folder, None
+
+
+def _part(folders: list[Path], names: tuple[str, ...]) -> Path | None:
+    """A "train" without class folders is itself a class, perhaps beside "bus"."""
+    plainest_first = sorted(folders, key=lambda folder: len(folder.name))
+    named = (part for name in names for part in plainest_first if name in words_of(part.name))
+    return next(map(_unwrapped, filter(_subfolders, named)), None)
+
+
+def _share_a_class(training: Path, test: Path | None) -> bool:
+    classes = {folder.name.lower() for folder in _subfolders(training)}
+    return test is not None and any(each.name.lower() in classes for each in _subfolders(test))
+
+
+def _is_named_as_a_part(folder: Path) -> bool:
+    return not words_of(folder.name).isdisjoint(TRAINING_NAMES + TEST_NAMES)
+
+
+def _is_a_bare_split(classes: list[str]) -> bool:
+    """A class may be called "train", but hardly beside one called "test" or "test1"."""
+    names = {name.lower().rstrip("0123456789") for name in classes}
+    return not names.isdisjoint(TRAINING_NAMES) and not names.isdisjoint(TEST_NAMES)
+
+
+def _unwrapped(folder: Path) -> Path:
+    """Unpacking photos.zip often gives photos/photos/."""
+    inner = folder / folder.name
+    return inner if _subfolders(folder) == [inner] and _subfolders(inner) else folder
 
 
 def find_labelled(folder: Path) -> Collection:
@@ -51,6 +72,11 @@ def find_labelled(folder: Path) -> Collection:
             f"Give each class a folder, such as {folder / 'cats'} and {folder / 'dogs'}."
         )
     labels = Labels.from_text(classes)
+    if _is_a_bare_split(labels.names):
+        raise InputError(
+            f"The folders in {folder} are a split, not classes. Name the training folder itself, "
+            "with a folder for each class inside it."
+        )
     empty = [part for part in _subfolders(folder) if _class_name(part.name) not in labels.names]
     notices = [f"{part} holds no pictures, so it is not a class." for part in empty]
     return Collection(
