@@ -60,11 +60,13 @@ class Curvature:
         return (self._gains[-1] / self._gains[-1 - window]) ** (1 / window)
 
     def steps_left(self, gap: float) -> float:
+        taken = len(self._gains)
         if gap <= self._goal.gap:  # Only the scores have yet to settle, and there is no telling.
-            return len(self._gains) / 2
+            return taken / 2
         rate, fall = self._rate(), math.log(gap / self._goal.gap)
-        # No more than conjugate gradients would take, nor far more than have been taken.
-        most = min(self._ladder.preconditioner.condition**0.5 * fall / 4, 10.0 * len(self._gains))
+        # Early rates mislead. What conjugate gradients would take is a bound, unless it has failed.
+        most = self._ladder.preconditioner.condition**0.5 * fall / 4
+        most = min(max(most, taken / 2), 10.0 * taken)
         return min(-fall / math.log(rate), most) if 0 < rate < 1 else most
 
     def follow(self, objective: Objective, before: Point, point: Point, gap: float) -> None:

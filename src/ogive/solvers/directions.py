@@ -148,7 +148,5 @@ def principal_directions(
     """Up to `count` directions, in float32 if that has the range and the digits for them."""
     is_all = count >= objective.matrix.shape[1]
     find: Any = _all_directions if is_all else partial(_leading_directions, count=count)
-    for dtype in (np.float64,) if objective.matrix.is_sparse else (np.float32, np.float64):
-        if directions := find(objective, scores, sampler, dtype):
-            return directions
-    refuse_values(objective.matrix)
+    rough = None if objective.matrix.is_sparse else find(objective, scores, sampler, np.float32)
+    return rough or find(objective, scores, sampler, np.float64) or refuse_values(objective.matrix)

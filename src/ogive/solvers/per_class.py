@@ -136,7 +136,7 @@ class PrincipalHessian(PerClassHessian):
             # Within the rest, the widest directions are well above the mean, and set the pace.
             self._inverse = _reciprocal(2.5 * directions.unexplained[:, None] * totals + l2)
             widest = variances[-8:].mean() * totals.max()
-            self.condition = 1 + widest / (l2 * np.median(directions.scale) ** 2 + 1e-300)
+            self.condition = 1 + widest / (l2 * directions.scale.min() ** 2 + 1e-300)
         if objective.n_outputs > 1:
             self._coupling = Coupling(directions, together, variances, ridge)
         return totals, sums
