@@ -13,25 +13,25 @@ class Cholesky:
         """`matrix` is overwritten. A singular one gets the least added to it that will do."""
         diagonal = matrix.diagonal()
         # A column without curvature is constant, and never moves.
-        self._scale = np.where(diagonal > 1e-290, diagonal, np.inf) ** -0.5
-        matrix *= self._scale
-        matrix *= self._scale[:, None]
+        self.scale = np.where(diagonal > 1e-290, diagonal, np.inf) ** -0.5
+        matrix *= self.scale
+        matrix *= self.scale[:, None]
         self.smallest_pivot = 0.0
         for jitter in (0, 1e-13, 1e-11, 1e-8, 1e-5, 1e-2, len(matrix)):
             self.jitter = jitter
             matrix.flat[:: len(matrix) + 1] = 1 + jitter
-            self._factor, failed = dpotrf(matrix.T, lower=True, clean=False)
+            self.factor, failed = dpotrf(matrix.T, lower=True, clean=False)
             if not failed and not jitter:
-                self.smallest_pivot = self._factor.diagonal().min() ** 2
+                self.smallest_pivot = self.factor.diagonal().min() ** 2
             if not failed and (jitter or self.smallest_pivot > SMALLEST_PIVOT[np.float64]):
                 break
 
     def solve(self, vector: np.ndarray) -> np.ndarray:
-        half = dtrsv(self._factor, vector * self._scale, lower=True, overwrite_x=True)
-        return dtrsv(self._factor, half, lower=True, trans=True, overwrite_x=True) * self._scale
+        half = dtrsv(self.factor, vector * self.scale, lower=True, overwrite_x=True)
+        return dtrsv(self.factor, half, lower=True, trans=True, overwrite_x=True) * self.scale
 
     def null_part(self, vector: np.ndarray) -> np.ndarray:
         """The part of `vector` that the matrix sends to zero."""
         return self.jitter * self.solve(
-            np.divide(vector, self._scale**2, where=self._scale > 0, out=0 * vector)
+            np.divide(vector, self.scale**2, where=self.scale > 0, out=0 * vector)
         )
