@@ -2,6 +2,7 @@
 
 import io
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -195,3 +196,9 @@ def test_labels_keep_the_order_that_their_series_declares():
     for labels in pd.Categorical(words, order), pl.Series(words, dtype=pl.Enum(order)):
         summary = summarize(X, labels)
         assert (summary.classes, summary.odds_ratio[1]) == (order[1:], pytest.approx(4.5))
+
+
+def test_dask_data_is_not_collected_in_silence():
+    X, y = two_by_two()
+    with pytest.raises(InputError, match="Dask"):
+        summarize(da.from_array(X), y)

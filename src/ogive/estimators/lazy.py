@@ -88,14 +88,16 @@ def map_rows(X: Any, function: Callable[..., np.ndarray], *arguments: Any) -> da
 
 
 def lazy_accuracy(predictions: da.Array, y: Any, sample_weight: Any) -> float:
-    def aligned(values: Any) -> da.Array:
+    def aligned(values: Any, name: str) -> da.Array:
         if not is_dask(values):
             return da.from_array(_flat(values), chunks=predictions.chunks)
         blocks = _flat_blocks(values)
         lengths = list(dask.compute(*map(dask.delayed(len), blocks)))
-        return join(blocks, lengths, object).rechunk(predictions.chunks)
+        return _join(blocks, lengths, object, name, len(predictions)).rechunk(predictions.chunks)
 
     predictions = predictions.compute_chunk_sizes()
-    is_right = (predictions == aligned(y)).astype(float)
-    weights = da.ones_like(is_right) if sample_weight is None else aligned(sample_weight)
+    is_right = (predictions == aligned(y, "y")).astype(float)
+    weights = (
+        da.ones_like(is_right) if sample_weight is None else aligned(sample_weight, "sample_weight")
+    )
     return float(((is_right * weights).sum() / weights.sum()).compute())

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from ogive.errors import InputError
+from ogive.matrix import is_dask
 from ogive.readers.libsvm import is_libsvm
 from ogive.readers.pictures.suffixes import ARCHIVE_SUFFIXES, PICTURE_SUFFIXES
 
@@ -35,6 +36,11 @@ def module_for(kind: str) -> ModuleType:
 
 def as_input(data: Any) -> Any:
     """The Path of a file or folder that exists; data in memory, unchanged."""
+    if is_dask(data):
+        raise InputError(
+            "Only LogisticRegression takes Dask data. Bring it into memory with .compute(), or "
+            "save it as Parquet and give the path."
+        )
     if not isinstance(data, str | os.PathLike):
         return data
     path = Path(data).expanduser()

@@ -1,7 +1,7 @@
 """`ogive.summarize`: from arrays, a data frame or a file to a table of odds ratios."""
 
-import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ogive.inference.inputs import Column
 from ogive.inference.sample import array_sample
 from ogive.progress import Progress, silent
 from ogive.workflow.classes import position_of
+from ogive.workflow.kinds import as_input
 
 
 def summarize(
@@ -74,7 +75,7 @@ def summarize(
     options = {"columns": columns, "categorical": categorical, "reference": reference, **reading}
     for_tables = [name for name, value in options.items() if value is not None]
     for_tables += [role for role in roles if role not in arrays]
-    X = X.to_frame() if hasattr(X, "to_frame") else X
+    X = as_input(X.to_frame() if hasattr(X, "to_frame") else X)
     if not _is_table(X):
         if for_tables:
             raise InputError(
@@ -103,7 +104,7 @@ def _as_column(role: str, value: Any) -> Column | str:
 
 def _is_table(X: Any) -> bool:
     # Asking a lazy frame itself for its columns would set it to work.
-    return isinstance(X, str | os.PathLike) or hasattr(type(X), "columns")
+    return isinstance(X, Path) or hasattr(type(X), "columns")
 
 
 def _names_if_all_numbers(table: Any) -> list[str] | None:

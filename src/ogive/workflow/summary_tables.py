@@ -17,7 +17,6 @@ from ogive.readers.tables.parsing import merge_spellings
 from ogive.readers.tables.table import ColumnType
 from ogive.text import listed
 from ogive.workflow.classes import position_of
-from ogive.workflow.kinds import as_input
 
 # With fewer levels than this, a category is believed even if few rows share one.
 _FEWEST_LEVELS_OF_AN_ID = 30
@@ -37,7 +36,7 @@ def read_sample(
     categorical = [*_as_list(categorical), *map(str, reference)]
     options = ReadOptions(categorical=categorical, **reading)
     target = roles["target"]
-    reader = TableReader(as_input(data), options, target if isinstance(target, str) else None)
+    reader = TableReader(data, options, target if isinstance(target, str) else None)
     named = {
         role: find_column(name, reader.names)
         for role, name in roles.items()
