@@ -4,6 +4,7 @@ PYTHON ?= python3
 
 demo: .venv-demo/ready
 	.venv-demo/bin/ogive demo
+	@echo "To have the ogive command in this shell: . .venv-demo/bin/activate"
 
 test: .venv/ready
 	.venv/bin/pytest -q -n 2 --dist loadfile
