@@ -54,3 +54,18 @@ def test_a_bad_line_is_named(tmp_path, line):
 def test_tables_are_not_taken_for_libsvm(data):
     assert not is_libsvm(data / "sparse" / "sms.tsv")
     assert not is_libsvm(data / "course" / "ex2data1.txt")
+
+
+@pytest.mark.parametrize("title", ["heart", "My data\n\n3 2"])
+def test_a_title_is_skipped_and_an_example_without_pairs_is_not(tmp_path, title):
+    (tmp_path / "rows").write_text(f"{title}\nb\na 1:1\nb 2:1\n\x1a")
+    (block,) = read_libsvm(tmp_path / "rows", labelled=True)
+    assert (block.labels.names, block.labels.codes.tolist()) == (["a", "b"], [1, 0, 1])
+    assert "title" in block.notices[0]
+
+
+def test_utf_16_is_named(tmp_path):
+    (tmp_path / "rows").write_text("0 1:1\n1 2:1\n0 1:3\n", "utf-16")
+    assert is_libsvm(tmp_path / "rows")
+    with pytest.raises(InputError, match="UTF-16"):
+        next(read_libsvm(tmp_path / "rows", labelled=True))

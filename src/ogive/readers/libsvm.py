@@ -6,6 +6,8 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
@@ -19,14 +21,16 @@ INDEX_LIMIT = 2**31 - 1
 _BLOCK_CHARACTERS = 2**23
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
 _DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error)
-_LINE = re.compile(r"\s*[\w.+,-]*(\s+(qid|\d+):[\d.eE+-]+)+\s*(#.*)?")
+_PAIR = re.compile(r"\d:[\d.+-]")
+_NUMBER = re.compile(r"[+-]?[\d.]+")
+_LINE = re.compile(r"\s*[\w.+,-]*(\s+(qid|\d+):[\d.,eE+-]+)+\s*(#.*)?")
 
 
 def is_libsvm(path: Path) -> bool:
     """Whether most of the first lines that hold more than a label have the format's shape."""
     try:
         with _open(path) as file:
-            lines = file.read(2**16).splitlines()
+            lines = file.read(2**16).replace("\0", "").splitlines()
     except _DAMAGE:
         return False
     lines = [line for line in lines if len(line.partition("#")[0].split()) > 1][:20]
@@ -39,7 +43,12 @@ def read_libsvm(path: Path, *, labelled: bool) -> Iterator[Examples]:
     try:
         with _open(path) as file:
             while lines := file.readlines(_BLOCK_CHARACTERS):
-                yield _parse(lines, first_line, path, labelled)
+                if "\0" in lines[0]:
+                    raise InputError(f"{path} is UTF-16 or not text. Save it as UTF-8.")
+                n_titles = _count_titles(lines) if first_line == 1 else 0
+                block = _parse(lines[n_titles:], first_line + n_titles, path, labelled)
+                title = f"Skipped the title of {path}, down to line {n_titles}."
+                yield replace(block, notices=[title]) if n_titles else block
                 first_line += len(lines)
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged, or cannot be read: {error}") from error
@@ -48,6 +57,16 @@ def read_libsvm(path: Path, *, labelled: bool) -> Iterator[Examples]:
 def _open(path: Path) -> IO[str]:
     opener = _OPENERS.get(path.suffix.lower(), open)
     return opener(path, "rt", encoding="utf-8-sig", errors="replace")
+
+
+def _count_titles(lines: list[str]) -> int:
+    """The lines above the first pair, down to the last that is more than a label or a comment."""
+    above = list(takewhile(lambda line: not _PAIR.search(line), lines))
+    below = lines[len(above) :]
+    labels = {line.split()[0] for line in below if line.strip()} if above else set()
+    texts = [line.partition("#")[0].strip() for line in above if below]
+    is_title = [text and text not in labels and not _NUMBER.fullmatch(text) for text in texts]
+    return max((count for count, is_one in enumerate(is_title, 1) if is_one), default=0)
 
 
 def _parse(lines: list[str], first_line: int, path: Path, labelled: bool) -> Examples:
@@ -62,7 +81,7 @@ def _parse(lines: list[str], first_line: int, path: Path, labelled: bool) -> Exa
     rows = (
         pl.DataFrame({"text": lines})
         .with_row_index("line", first_line)
-        .with_columns(text.str.replace_all(r"#.*|qid:\d+", ""))
+        .with_columns(text.str.replace_all(r"#.*|qid:\d+|\x1a", ""))
         .filter(text.str.contains(r"\S"))
         .with_row_index("row")
         .with_columns(label=text.str.extract(r"^\s*([^\s:]+)(\s|$)"))

@@ -20,7 +20,8 @@ def read_training(data: Path, options: Options, progress: Progress) -> Examples:
     labels = join_labels([block.labels for block in blocks if block.labels])
     if sum("." in name for name in labels.names) > 20:
         raise InputError(f"The labels in {data} are measurements, not classes.")
-    return Examples(sparse.vstack([block.values for block in blocks], format="csr"), labels)
+    values = sparse.vstack([block.values for block in blocks], format="csr")
+    return Examples(values, labels, notices=blocks[0].notices)
 
 
 def fit_features(values: sparse.csr_array, options: Options) -> IndexedFeatures:
