@@ -97,7 +97,7 @@ def lazy_accuracy(predictions: da.Array, y: Any, sample_weight: Any) -> float:
 
     predictions = predictions.compute_chunk_sizes()
     is_right = (predictions == aligned(y, "y")).astype(float)
-    weights = (
-        da.ones_like(is_right) if sample_weight is None else aligned(sample_weight, "sample_weight")
-    )
+    if sample_weight is None:
+        return float(is_right.mean().compute())
+    weights = aligned(sample_weight, "sample_weight")
     return float(((is_right * weights).sum() / weights.sum()).compute())
