@@ -19,9 +19,9 @@ from ogive.errors import InputError
 from ogive.estimators.validation import check_features, encode_labels, row_weights
 from ogive.loss import log_probabilities, probabilities
 from ogive.matrix import LocalMatrix, Matrix, as_matrix, is_dask
+from ogive.matrix.bad_values import UnusableColumn, refuse_values
 from ogive.matrix.products import dot, few_rows, stack_rows
 from ogive.solvers import Solution
-from ogive.solvers.objective import UnusableColumn, refuse_values
 
 _SOLVER_NAMES = {"auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"}
 
@@ -85,13 +85,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _validate_params(self) -> None:
         """Checking the defaults as well would take a quarter of a small fit's time."""
-        defaults = _defaults(type(self))
+        kind: type = type(self)
         changed = {
             name: value
-            for name, default in defaults.items()
+            for name, default in _defaults(kind).items()
             if (value := getattr(self, name)) is not default
         }
-        validate_parameter_constraints(self._parameter_constraints, changed, type(self).__name__)
+        validate_parameter_constraints(self._parameter_constraints, changed, kind.__name__)
 
     def _read_problem(self, X: Any, y: Any, sample_weight: Any) -> Problem:
         X = check_features(self, X, reset=True, finite=False)

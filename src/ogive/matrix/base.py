@@ -28,6 +28,10 @@ Sums: TypeAlias = tuple[Any, ...]
 # A row's loss costs about as much as reading this many values.
 _ROW_COST = 30
 
+# glibc hands freed memory back to the system, and faults it in again for the next block, until it
+# has once seen a larger array freed. That nearly doubles the time of some passes.
+np.empty(30_000_000, np.uint8)
+
 
 def add(first: Sums, second: Sums) -> Sums:
     return tuple(a + b for a, b in zip(first, second, strict=True))

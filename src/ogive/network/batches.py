@@ -9,10 +9,10 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import InputError
+from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, ranges
 from ogive.matrix.threads import map_threads
 from ogive.network.scaling import Scaling
-from ogive.solvers.objective import refuse_values
 
 # Rows up to this size are converted once and kept. More are read anew each epoch, by windows.
 _KEPT_BYTES = 256e6

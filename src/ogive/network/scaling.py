@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from ogive.arrays import Array
+from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Rows
 from ogive.matrix.products import read
 from ogive.matrix.threads import stream_threads
 from ogive.network.layers import Layer
-from ogive.solvers.objective import refuse_values
 
 _MEDIAN_ROWS = 1000
 # Outliers that raise a column's scale this many times would squash all its other values to zero.

@@ -8,10 +8,12 @@ import numpy as np
 from scipy.linalg import cholesky, eigh, solve_triangular
 
 from ogive.arrays import Array, to_numpy
+from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums
 from ogive.matrix.products import dot, few_rows, part_gram, read, stack_rows
-from ogive.solvers.objective import Objective, Targets, refuse_values
-from ogive.solvers.sampling import Draw, Sampler, row_curvatures
+from ogive.solvers.objective import Objective
+from ogive.solvers.passes import Targets
+from ogive.solvers.sampling import Draw, Sampler, part_curvatures
 
 # Eigenvalues this far below the largest are rounding error in float32.
 _SINGLE_RANGE = 1e-6
@@ -42,8 +44,7 @@ def _drawn_rows(
     part: LocalMatrix, targets: Targets, scores: Array, draw: Draw
 ) -> tuple[Any, Array]:
     """Rows drawn by their mean curvature over the classes, and the weight of each."""
-    blocks = part.score_blocks(scores.shape[1])
-    means = np.concatenate([to_numpy(row_curvatures(targets, scores, b).mean(1)) for b in blocks])
+    means = part_curvatures(part, targets, scores, np.float32).mean(axis=1, dtype=float)
     index, counts = draw(means)
     return index, means if index is None else means[index] * counts
 

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from ogive.loss import log_probabilities
+from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Sums
 from ogive.matrix.dense import DenseMatrix
 from ogive.solvers.dual_kernels import sweep_binary, sweep_softmax
 from ogive.solvers.ladder import Ladder
 from ogive.solvers.newton import Newton
-from ogive.solvers.objective import Objective, Point, Targets, refuse_values
+from ogive.solvers.objective import Objective, Point
+from ogive.solvers.passes import Targets
 from ogive.solvers.stopping import Goal, Solution
 
 # The intercept acts as one more column, with this share of a row's squared norm.

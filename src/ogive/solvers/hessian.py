@@ -14,11 +14,13 @@ import numpy as np
 
 from ogive.arrays import Array, to_numpy
 from ogive.loss import softmax
+from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, PerPart, Sums
 from ogive.matrix.products import part_gram
 from ogive.solvers.cholesky import SMALLEST_PIVOT, Cholesky
-from ogive.solvers.objective import Objective, Targets, refuse_values
-from ogive.solvers.sampling import CURVATURE_FLOOR, Draw, Sampler, row_curvatures
+from ogive.solvers.objective import Objective
+from ogive.solvers.passes import Targets
+from ogive.solvers.sampling import CURVATURE_FLOOR, Draw, Sampler, part_curvatures
 
 
 @cache
@@ -26,9 +28,9 @@ def class_pairs(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     return np.triu_indices(n_classes, 1)
 
 
-def _pair_curvatures(targets: Targets, scores: Array) -> Iterator[np.ndarray]:
+def _pair_curvatures(part: LocalMatrix, targets: Targets, scores: Array) -> Iterator[np.ndarray]:
     if scores.shape[1] == 1:
-        yield to_numpy(row_curvatures(targets, scores))[:, 0]
+        yield part_curvatures(part, targets, scores)[:, 0]
         return
     chances = np.asfortranarray(to_numpy(softmax(scores)))
     right = np.arange(len(chances)), to_numpy(targets.labels)
@@ -44,7 +46,7 @@ def _part_grams(
     part: LocalMatrix, targets: Targets, scores: Array, draw: Draw, **reading: Any
 ) -> Sums:
     grams = []
-    for curvatures in _pair_curvatures(targets, scores):
+    for curvatures in _pair_curvatures(part, targets, scores):
         index, counts = draw(curvatures)
         weights = curvatures if index is None else curvatures[index] * counts
         grams.append(part_gram(part, index, weights, **reading))

@@ -11,17 +11,10 @@ from ogive.arrays import Array, to_numpy
 from ogive.loss import softmax
 from ogive.matrix.base import LocalMatrix, Sums
 from ogive.matrix.products import dot, read
-from ogive.solvers.objective import Targets
-from ogive.solvers.sampling import Draw, row_curvatures
+from ogive.solvers.passes import Targets
+from ogive.solvers.sampling import Draw, part_curvatures
 
 _ROWS_PER_LEADING_DIRECTION = 25
-
-
-def _curvatures(part: LocalMatrix, targets: Targets, scores: Array, dtype: Any) -> np.ndarray:
-    curvatures = np.empty(scores.shape, dtype)
-    for rows in part.score_blocks(scores.shape[1]):
-        curvatures[rows] = to_numpy(row_curvatures(targets, scores, rows)) + 1e-25
-    return curvatures
 
 
 def _sample(curvatures: np.ndarray, draw: Draw) -> tuple[Any, Array, np.ndarray]:
@@ -39,7 +32,7 @@ def column_moments(
     part: LocalMatrix, targets: Targets, scores: Array, draw: Draw, *, centre: Array, dtype: Any
 ) -> Sums:
     """The total curvature, and each column's sum and sum of squares."""
-    curvatures = _curvatures(part, targets, scores, dtype)
+    curvatures = part_curvatures(part, targets, scores, dtype)
     index, _, weights = _sample(curvatures, draw)
     sums: Any = np.zeros((part.shape[1], scores.shape[1]))
     squares = sums.copy()
@@ -92,7 +85,7 @@ def leading_moments(
 
     `turned` is the result of `turned_rows`, where that is kept because every row is drawn.
     """
-    index, counts, weights = _sample(_curvatures(part, targets, scores, basis.dtype), draw)
+    index, counts, weights = _sample(part_curvatures(part, targets, scores, basis.dtype), draw)
     sums = np.zeros((part.shape[1], scores.shape[1]))
     rows = np.empty((len(weights), basis.shape[1] + 1), basis.dtype) if turned is None else turned
     for drawn, span in part.chosen_blocks(index):

@@ -9,42 +9,16 @@ Parameters are one array of shape (n_columns + 1, n_outputs), with the intercept
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive.arrays import Array, namespace, to_numpy
-from ogive.errors import InputError
-from ogive.loss import sigmoid_loss, softmax_loss
-from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums, ranges
-from ogive.matrix.products import dot, read, stack_rows
+from ogive.arrays import Array
+from ogive.matrix.bad_values import refuse_values
+from ogive.matrix.base import Matrix, PerPart, Sums
+from ogive.matrix.products import stack_rows
 from ogive.matrix.threads import as_worker
-
-# Beyond this score a row's probabilities no longer change in float64.
-_SATURATED = 600.0
-
-
-class Targets(NamedTuple):
-    """What one part's rows should predict, and how much each counts."""
-
-    labels: Array
-    weights: Array | None
-    offset: Array | None
-
-    def loss(self, scores: Array, rows: Any = slice(None)) -> tuple[Array, Array]:
-        """Each row's loss and residual, before weighting."""
-        if scores.shape[1] > 1:
-            return softmax_loss(scores, self.labels[rows])
-        losses, residual = sigmoid_loss(scores, self.labels[rows, None])
-        return losses[:, 0], residual
-
-    def weighted_loss(self, scores: Array, rows: Any = slice(None)) -> tuple[float, Array]:
-        """The total loss, and each row's weighted residual."""
-        losses, residual = self.loss(scores, rows)
-        if self.weights is None:
-            return float(losses.sum()), residual
-        residual *= self.weights[rows, None]
-        return float(losses @ self.weights[rows]), residual
+from ogive.solvers.passes import Targets, measure, measure_between
 
 
 class Point(NamedTuple):
@@ -176,9 +150,9 @@ class Objective:
 
     def at(self, parameters: np.ndarray, before: Point | None = None) -> Point:
         """One pass over X."""
-        measure = partial(_measure, parameters=parameters, dtype=self.dtype, shift=self.shift)
+        on_part = partial(measure, parameters=parameters, dtype=self.dtype, shift=self.shift)
         earlier_scores = self.matrix.split(None) if before is None else before.scores
-        scores, (loss, gradient, moves) = self._sweep(measure, self.targets, earlier_scores)
+        scores, (loss, gradient, moves) = self._sweep(on_part, self.targets, earlier_scores)
         if before is None and not np.isfinite(gradient).all():
             refuse_values(self.matrix)
         gradient[:-1] += self.l2 * parameters[:-1]
@@ -193,8 +167,8 @@ class Objective:
 
     def between(self, start: Point, end: Point, length: float) -> tuple[float, float]:
         """The value and slope `length` of the way from `start` to `end`, from scores alone."""
-        measure = partial(_measure_between, length=length)
-        _, (loss, slope) = self._sweep(measure, self.targets, start.scores, end.scores)
+        on_part = partial(measure_between, length=length)
+        _, (loss, slope) = self._sweep(on_part, self.targets, start.scores, end.scores)
         step = end.parameters - start.parameters
         parameters = start.parameters + length * step
         slope += self.l2 * float(np.vdot(parameters[:-1], step[:-1]))
@@ -209,110 +183,3 @@ class Objective:
             return 0.0
         signs = np.sign(np.where(parameters[:-1] == 0, step[:-1], parameters[:-1]))
         return self.l1 * float(np.vdot(signs, step[:-1]))
-
-
-def empty_scores(part: LocalMatrix, n_outputs: int) -> Array:
-    """NumPy sums quickly only along a long axis, so a few classes are stored class by class."""
-    like = part.place(np.empty(0))
-    xp, shape = namespace(like), (part.shape[0], n_outputs)
-    if n_outputs < 64:
-        return xp.empty(shape[::-1], dtype=like.dtype, device=like.device).T
-    return xp.empty(shape, dtype=like.dtype, device=like.device)
-
-
-def _measure(
-    part: LocalMatrix,
-    targets: Targets,
-    earlier_scores: Array | None,
-    *,
-    parameters: np.ndarray,
-    dtype: Any,
-    shift: np.ndarray | None,
-) -> tuple[Array, Sums]:
-    """Scores, loss and gradient, a block at a time, so that X comes from memory only once."""
-    n_outputs = parameters.shape[1]
-    weights, intercept = part.place(parameters[:-1], dtype), part.place(parameters[-1])
-    scores = empty_scores(part, n_outputs)
-    xp = namespace(scores)
-    loss, gradient = 0.0, part.place(np.zeros(parameters.shape))
-    for rows in part.blocks(n_outputs):
-        block, block_scores = read(part, rows, dtype, shift), scores[rows]
-        xp.add(dot(block, weights), intercept, out=block_scores)
-        if targets.offset is not None:
-            block_scores += targets.offset[rows]
-        block_loss, residual = targets.weighted_loss(block_scores, rows)
-        loss += block_loss
-        gradient[-1] += residual.sum(0)
-        if dtype is np.float32:
-            residual += 1e-25  # Subnormal numbers slow a product down.
-        gradient[:-1] += dot(block.T, part.place(residual, dtype))
-    moves = [(np.inf, np.inf)]
-    if earlier_scores is not None:
-        spans = ranges(len(scores), max(part.block_bytes // (8 * n_outputs), 1))
-        moves = [
-            _largest_moves(earlier_scores[rows], scores[rows], targets, rows) for rows in spans
-        ]
-    return scores, (loss, to_numpy(gradient), moves)
-
-
-def _largest_moves(
-    before: Array, after: Array, targets: Targets, rows: slice
-) -> tuple[float, float]:
-    """The largest change of score among the rows that matter, and among all."""
-    moves = after - before
-    swing = max(float(moves.max()), -float(moves.min()))
-    if swing < 10:
-        return swing, swing
-    # An outlier may swing to no effect, being saturated or having no weight.
-    if after.shape[1] > 1:
-        before, after = (
-            each - namespace(each).max(each, axis=1, keepdims=True) for each in (before, after)
-        )
-    moves = abs(after.clip(-_SATURATED, _SATURATED) - before.clip(-_SATURATED, _SATURATED))
-    if targets.weights is not None:
-        moves *= targets.weights[rows, None] > 0
-    return float(moves.max()), swing
-
-
-def _measure_between(
-    part: LocalMatrix, targets: Targets, start: Array, end: Array, *, length: float
-) -> tuple[None, Sums]:
-    loss = slope = 0.0
-    for rows in part.score_blocks(start.shape[1]):
-        moves = end[rows] - start[rows]
-        block_loss, residual = targets.weighted_loss(start[rows] + length * moves, rows)
-        residual *= moves
-        loss, slope = loss + block_loss, slope + float(residual.sum())
-    return None, (loss, slope)
-
-
-class UnusableColumn(InputError):
-    """X holds a value that cannot be computed with. A caller may know the column's name."""
-
-    def __init__(self, column: int | str, problem: str) -> None:
-        super().__init__(column, problem)
-        self.column, self.problem = column, problem
-
-    def __str__(self) -> str:
-        return f"Input X contains {self.problem} in column {self.column!r}."
-
-
-def _extremes(part: LocalMatrix) -> tuple[None, Sums]:
-    found = []
-    for rows in part.blocks() if part.shape[0] else []:
-        block = abs(part.rows(rows, np.float64))
-        if part.is_sparse:
-            found.append(block.max(axis=0).toarray())
-        else:
-            found.append(to_numpy(block).max(axis=0))
-    return None, ([np.max(found, axis=0)] if found else [],)
-
-
-def refuse_values(matrix: Matrix) -> NoReturn:
-    """Name the column that made a sum overflow or turn to NaN. Sound data never pays for this."""
-    sizes = np.max(matrix.sweep(_extremes)[1][0], axis=0)
-    column = int(sizes.argmax())  # The first NaN, if there is one.
-    size = sizes[column]
-    if np.isnan(size):
-        raise UnusableColumn(column, "NaN (a missing value)")
-    raise UnusableColumn(column, "infinity" if np.isinf(size) else f"too large a value, {size:g},")

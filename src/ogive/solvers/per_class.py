@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import PerPart
 from ogive.solvers.coupling import Coupling
 from ogive.solvers.directions import Directions, principal_directions
 from ogive.solvers.moments import column_moments, leading_moments, turned_rows
-from ogive.solvers.objective import Objective, refuse_values
+from ogive.solvers.objective import Objective
 from ogive.solvers.sampling import Sampler
 
 

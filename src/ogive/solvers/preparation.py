@@ -12,7 +12,8 @@ from ogive.matrix.base import LocalMatrix, Matrix, Sums
 from ogive.matrix.dense import DenseMatrix
 from ogive.matrix.products import few_rows, stack_rows
 from ogive.matrix.threads import one_blas_thread
-from ogive.solvers.objective import Objective, Targets
+from ogive.solvers.objective import Objective
+from ogive.solvers.passes import Targets
 
 _PROBED_ROWS = 15
 # A column whose spread is below this share of its size is shifted before any product.

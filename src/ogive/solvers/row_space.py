@@ -12,12 +12,14 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from ogive.arrays import Array, to_numpy
+from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import ranges
 from ogive.matrix.dense import DenseMatrix, TensorMatrix
 from ogive.matrix.products import read
 from ogive.matrix.threads import map_threads, stream_threads
 from ogive.solvers.costs import FLOP
-from ogive.solvers.objective import Objective, Targets, refuse_values
+from ogive.solvers.objective import Objective
+from ogive.solvers.passes import Targets
 
 _MOST_ROWS = 8000
 _MOST_APART = 2000
@@ -42,7 +44,8 @@ def row_space_cost(objective: Objective) -> float:
 class RowSpace:
     def __init__(self, objective: Objective, is_careful: bool = False) -> None:
         """A careful one works in float64, and keeps giant columns apart, beside L."""
-        self._wide: Any = objective.matrix
+        wide: Any = objective.matrix
+        self._wide = wide
         self.is_careful, self._shift = is_careful, objective.shift
         self._dtype = np.float64 if is_careful else _gram_dtype(objective)
         n_rows, n_columns = self._wide.shape

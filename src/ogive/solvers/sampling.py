@@ -14,7 +14,8 @@ import numpy as np
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.base import LocalMatrix, PerPart, Sums
 from ogive.matrix.products import few_rows
-from ogive.solvers.objective import Objective, Targets
+from ogive.solvers.objective import Objective
+from ogive.solvers.passes import Targets
 
 CURVATURE_FLOOR = 0.01
 """A badly misjudged row has almost no curvature, and would invite an enormous step."""
@@ -30,6 +31,16 @@ def row_curvatures(targets: Targets, scores: Array, rows: slice = slice(None)) -
     size = abs(targets.loss(scores[rows], rows)[1])
     curvatures = size * (1 - size).clip(CURVATURE_FLOOR, None)
     return curvatures if targets.weights is None else curvatures * targets.weights[rows, None]
+
+
+def part_curvatures(
+    part: LocalMatrix, targets: Targets, scores: Array, dtype: Any = np.float64
+) -> np.ndarray:
+    """`row_curvatures` of a whole part, computed in cache. None is subnormal in `dtype`."""
+    curvatures, least = np.empty(scores.shape, dtype), np.finfo(dtype).tiny ** (2 / 3)
+    for rows in part.score_blocks(scores.shape[1]):
+        np.add(to_numpy(row_curvatures(targets, scores, rows)), least, out=curvatures[rows])
+    return curvatures
 
 
 def _dense_rarity(part: LocalMatrix) -> Array:

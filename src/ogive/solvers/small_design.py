@@ -37,10 +37,7 @@ class SmallDesign:
         n_rows, n_columns = matrix.shape
         size = n_columns + objective.fit_intercept
         # BLAS is up to twice as fast on whole tiles, so lines of zeros fill up the last.
-        n_lines = size + -size % (8 if size > 20 else 4)
-        # Both precisions share one allocation, which malloc then keeps warm for the next fit.
-        memory = np.empty((3, n_lines, n_rows), np.float32)
-        self._exact = self._rounded = memory[:2].ravel().view(np.float64).reshape(n_lines, -1)
+        self._exact = self._rounded = np.empty((size + -size % (8 if size > 20 else 4), n_rows))
         self.columns = self._exact[:size]
         """[X - centre, 1], a column to a line."""
         self.columns[:n_columns] = matrix.rows(slice(None), np.float64).T
@@ -48,7 +45,7 @@ class SmallDesign:
             self.columns[:n_columns] -= objective.centre[:, None]
         self.columns[n_columns:], self._exact[size:] = 1, 0
         if n_rows * objective.n_parameters**2 > 1e6:
-            self._rounded, memory[2] = memory[2], self._exact
+            self._rounded = self._exact.astype(np.float32)
 
     def factorise(self, curvatures: np.ndarray, ridge: np.ndarray, n_outputs: int) -> float:
         """Factor the Hessian. Returns its relative error from rounding: infinity if it is singular.

@@ -1,0 +1,128 @@
+"""What one part of X contributes to the loss and its gradient."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ogive.arrays import Array, namespace, to_numpy
+from ogive.loss import sigmoid_loss, softmax_loss
+from ogive.matrix.base import LocalMatrix, Sums
+from ogive.matrix.products import dot, read
+
+# Beyond this score a row's probabilities no longer change in float64.
+_SATURATED = 600.0
+
+
+class Targets(NamedTuple):
+    """What one part's rows should predict, and how much each counts."""
+
+    labels: Array
+    weights: Array | None
+    offset: Array | None
+
+    def loss(self, scores: Array, rows: Any = slice(None)) -> tuple[Array, Array]:
+        """Each row's loss and residual, before weighting."""
+        if scores.shape[1] > 1:
+            return softmax_loss(scores, self.labels[rows])
+        losses, residual = sigmoid_loss(scores, self.labels[rows, None])
+        return losses[:, 0], residual
+
+    def weighted_loss(self, scores: Array, rows: Any = slice(None)) -> tuple[float, Array]:
+        """The total loss, and each row's weighted residual."""
+        losses, residual = self.loss(scores, rows)
+        if self.weights is None:
+            return float(losses.sum()), residual
+        residual *= self.weights[rows, None]
+        return float(losses @ self.weights[rows]), residual
+
+
+def _empty_scores(part: LocalMatrix, n_outputs: int) -> Array:
+    """NumPy sums quickly only along a long axis, so a few classes are stored class by class."""
+    like = part.place(np.empty(0))
+    xp, shape = namespace(like), (part.shape[0], n_outputs)
+    if n_outputs < 64:
+        return xp.empty(shape[::-1], dtype=like.dtype, device=like.device).T
+    return xp.empty(shape, dtype=like.dtype, device=like.device)
+
+
+def _tiled_width(part: LocalMatrix, n_outputs: int) -> int:
+    """BLAS multiplies by 8 columns in less time than by 5, 6 or 7."""
+    if part.is_sparse or part.shape[1] < 40 or n_outputs == 1:
+        return n_outputs
+    return 8 if 4 < n_outputs < 8 else n_outputs + (n_outputs % 4 == 3)
+
+
+def _widened(residual: Array, like: Array) -> Array:
+    """With the columns and precision of `like`, and no subnormal numbers to slow a product."""
+    if residual.shape[1] == like.shape[1] and residual.dtype == like.dtype:
+        return residual
+    xp = namespace(like)
+    lines = xp.zeros((like.shape[1], len(residual)), dtype=like.dtype, device=like.device)
+    xp.add(residual.T, 1e-25 * (like.dtype == xp.float32), out=lines[: residual.shape[1]])
+    return lines.T
+
+
+def measure(
+    part: LocalMatrix,
+    targets: Targets,
+    earlier_scores: Array | None,
+    *,
+    parameters: np.ndarray,
+    dtype: Any,
+    shift: np.ndarray | None,
+) -> tuple[Array, Sums]:
+    """Scores, loss and gradient, a block at a time, so that X comes from memory only once."""
+    n_outputs = parameters.shape[1]
+    padded = np.zeros((len(parameters) - 1, _tiled_width(part, n_outputs)), dtype)
+    padded[:, :n_outputs] = parameters[:-1]
+    weights, intercept = part.place(padded), part.place(parameters[-1])
+    scores, is_zero = _empty_scores(part, n_outputs), not padded.any()
+    loss, gradient = 0.0, part.place(np.zeros(parameters.shape))
+    for rows in part.blocks(n_outputs):
+        block, block_scores = read(part, rows, dtype, shift), scores[rows]
+        block_scores[:] = 0 if is_zero else dot(block, weights)[:, :n_outputs]
+        block_scores += intercept
+        if targets.offset is not None:
+            block_scores += targets.offset[rows]
+        block_loss, residual = targets.weighted_loss(block_scores, rows)
+        loss += block_loss
+        gradient[-1] += residual.sum(0)
+        gradient[:-1] += dot(block.T, _widened(residual, weights))[:, :n_outputs]
+    moves = [(np.inf, np.inf)]
+    if earlier_scores is not None:
+        moves = [
+            _largest_moves(earlier_scores[rows], scores[rows], targets, rows)
+            for rows in part.score_blocks(n_outputs)
+        ]
+    return scores, (loss, to_numpy(gradient), moves)
+
+
+def _largest_moves(
+    before: Array, after: Array, targets: Targets, rows: slice
+) -> tuple[float, float]:
+    """The largest change of score among the rows that matter, and among all."""
+    moves = after - before
+    swing = max(float(moves.max()), -float(moves.min()))
+    if swing < 10:
+        return swing, swing
+    # An outlier may swing to no effect, being saturated or having no weight.
+    if after.shape[1] > 1:
+        before, after = (
+            each - namespace(each).max(each, axis=1, keepdims=True) for each in (before, after)
+        )
+    moves = abs(after.clip(-_SATURATED, _SATURATED) - before.clip(-_SATURATED, _SATURATED))
+    if targets.weights is not None:
+        moves *= targets.weights[rows, None] > 0
+    return float(moves.max()), swing
+
+
+def measure_between(
+    part: LocalMatrix, targets: Targets, start: Array, end: Array, *, length: float
+) -> tuple[None, Sums]:
+    loss = slope = 0.0
+    for rows in part.score_blocks(start.shape[1]):
+        moves = end[rows] - start[rows]
+        block_loss, residual = targets.weighted_loss(start[rows] + length * moves, rows)
+        residual *= moves
+        loss, slope = loss + block_loss, slope + float(residual.sum())
+    return None, (loss, slope)
