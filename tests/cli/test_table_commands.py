@@ -34,9 +34,9 @@ def test_c_is_chosen_by_cross_validation_unless_it_is_given(run, customers):
 @pytest.mark.parametrize("C", [None, 1, np.inf])
 def test_curved_features_are_chosen_only_where_the_truth_bends(C):
     rng = np.random.default_rng(0)
-    x, noise = rng.normal(size=1000), rng.logistic(size=1000)
-    for log_odds, expected in [(x, "linear"), (x**2 - 1, "curved")]:
-        model = ogive.train(pl.DataFrame({"x": x, "y": noise < log_odds}), target="y", C=C)
+    X, noise = rng.normal(size=(1000, 4)), rng.logistic(size=1000)
+    for log_odds, expected in [(X.sum(axis=1), "linear"), (X[:, 0] ** 2 - 1, "curved")]:
+        model = ogive.train(pl.DataFrame(X).with_columns(y=noise < log_odds), target="y", C=C)
         assert model.results["features"] == expected
 
 

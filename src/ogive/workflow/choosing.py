@@ -1,16 +1,16 @@
 """Choosing the features and the penalty by cross-validation."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ogive.features.protocol import Features
 from ogive.loss import log_probabilities
 from ogive.matrix import as_matrix
 from ogive.progress import Progress
-from ogive.solvers import PenaltyChoice, choose_penalty, solve
+from ogive.solvers import PenaltyChoice, Solution, choose_penalty, solve
 from ogive.workflow.dataset import Sample
 from ogive.workflow.fitting import as_layer
 from ogive.workflow.kinds import module_for
@@ -19,99 +19,130 @@ from ogive.workflow.scoring import score_matrix
 
 # One model often beats an equally good one by about this much summed log loss.
 _GAIN_BY_LUCK = 2.0
+# A small table can look separable for want of its few hard cases, and overconfidence costs far
+# more than caution. So each tenfold of C above 1 has to gain this much summed log loss.
+_TOLL_PER_DECADE = 6.0
+_NO_SIGNAL = "In cross-validation, no C did clearly better than guessing."
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The options with the features and C settled, and the path that C was chosen on, if any."""
+    """The options with the features and C settled.
+
+    Attributes:
+        path: The cross-validation that chose C, if any did.
+        start: A solution near the one to come.
+        tuning: For a table, what that cross-validation taught about its features.
+    """
 
     options: Options
     path: PenaltyChoice | None = None
+    start: Solution | None = None
+    tuning: Any = None
     notices: list[str] = field(default_factory=list)
+
+    def fit_features(self, kind: str, values: Any) -> Features:
+        features: Features = module_for(kind).fit_features(values, self.options)
+        return self.tuning.apply(features, values) if self.tuning else features
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One set of features, cross-validated on the sample: its best C, with the loss and the fit."""
+
+    options: Options
+    features: Any
+    X: Any
+    path: PenaltyChoice
+    C: float
+    loss: float
+    solution: Solution
 
 
 def choose(kind: str, sample: Sample, options: Options, progress: Progress) -> Choice:
     """Settle the features and C by the lowest cross-validated log loss."""
-    candidates = _candidate_features(kind, options)
-    plain = replace(options, features=candidates[0])
+    candidates = [replace(options, features=name) for name in _feature_names(kind, options)]
     if not options.is_convex:
-        return Choice(plain)
-    plain = replace(plain, C=options.C or 1.0)
+        return Choice(candidates[0])
+    plain = replace(candidates[0], C=options.C or 1.0)
     if not sample.folds or (options.C is not None and len(candidates) == 1):
         return Choice(plain)
 
-    matrices = _matrices(kind, candidates, sample, options)
+    fitted = {each: module_for(kind).fit_features(sample.values, each) for each in candidates}
+    if len(fitted) > 1 and not fitted[candidates[1]].encoding.bends:
+        del fitted[candidates[1]]
     if options.C is not None:
         progress("Choosing the features", 0, None)
-        losses = {
-            name: _held_out_loss(X, sample, options.C, options.l1_ratio) for name, X in matrices
-        }
-        return Choice(replace(options, features=_best(losses)))
+        losses = {each: _held_out_loss(each, features, sample) for each, features in fitted.items()}
+        return Choice(min(losses, key=losses.__getitem__))
 
-    labels, folds = sample.labels, sample.folds
-    counts = np.bincount(labels)
-    paths = {
-        name: choose_penalty(
-            X, labels, len(counts), folds, l1_ratio=options.l1_ratio, progress=progress
-        )
-        for name, X in matrices
-    }
-    losses = {name: path.losses.min() * len(labels) for name, path in paths.items()}
-    best = _best(losses)
-    guessing_loss = -counts @ np.log(counts / len(labels))
-    notice = "In cross-validation, no C did clearly better than guessing."
-    if (
-        kind == "pictures"
-        and losses[best] > 0.95 * guessing_loss
-        and _only_guesses(paths[best], counts)
-    ):
-        # How many pictures each class has is an accident of collecting, and nothing to predict by.
-        return Choice(plain, notices=[f"{notice} C is 1, so do not trust the probabilities."])
-    notices = [notice] if losses[best] > guessing_loss - _GAIN_BY_LUCK else []
-    return Choice(replace(options, features=best, C=float(paths[best].C)), paths[best], notices)
+    trials = [_try(kind, each, features, sample, progress) for each, features in fitted.items()]
+    if kind != "tables":
+        return _checked(kind, trials[0], sample, plain)
+
+    from ogive.workflow import table_tuning
+
+    if len(candidates) > 1 and (crossed := table_tuning.add_products(trials[-1], sample)):
+        trials.append(_try(kind, trials[-1].options, crossed, sample, progress))
+    best = min(trials, key=lambda trial: trial.loss)
+    tuning, start = table_tuning.tune(best)
+    return replace(_checked(kind, best, sample, plain), start=start, tuning=tuning)
 
 
-def _only_guesses(path: PenaltyChoice, counts: np.ndarray) -> bool:
-    """Whether the commonest answer takes over a third of the other classes' share as well."""
-    answers = np.bincount(log_probabilities(path.held_out_scores).argmax(axis=1))
-    return counts.sum() - answers.max() < 2 / 3 * (counts.sum() - counts.max())
-
-
-def _best(summed_losses: dict[str, float]) -> str:
-    """The first candidate, which is the simplest, unless another beats it by more than luck."""
-    first, lowest = next(iter(summed_losses)), min(summed_losses, key=summed_losses.__getitem__)
-    return lowest if summed_losses[first] - summed_losses[lowest] > _GAIN_BY_LUCK else first
-
-
-def _matrices(
-    kind: str, candidates: list[str], sample: Sample, options: Options
-) -> Iterator[tuple[str, Any]]:
-    """The sample under each candidate's features, one at a time."""
-    width = None
-    for name in candidates:
-        features = module_for(kind).fit_features(sample.values, replace(options, features=name))
-        matrix = as_matrix(features.transform(sample.values), scale=features.scale)
-        if matrix.shape[1] != width:  # without numbers to bend, curved is linear
-            yield name, matrix
-        width = matrix.shape[1]
-
-
-def _held_out_loss(matrix: Any, sample: Sample, C: float, l1_ratio: float) -> float:
-    total, solution, n_classes = 0.0, None, int(sample.labels.max()) + 1
-    for training, held_out in sample.folds:
-        weights = np.bincount(training, minlength=len(sample.labels)).astype(float)
-        start = solution if math.isfinite(C) else None
-        solution = solve(
-            matrix, sample.labels, n_classes, weights=weights, C=C, l1_ratio=l1_ratio, start=start
-        )
-        scores = score_matrix([as_layer(solution)], matrix)[held_out]
-        total -= log_probabilities(scores)[np.arange(len(held_out)), sample.labels[held_out]].sum()
-    return total
-
-
-def _candidate_features(kind: str, options: Options) -> list[str]:
+def _feature_names(kind: str, options: Options) -> list[str]:
+    """The candidates, simplest first."""
     if options.features != "auto":
         return [options.features]
     if options.degree is not None:
         return ["polynomial"]
     return ["linear", "curved"] if kind == "tables" else ["linear"]
+
+
+def _try(kind: str, options: Options, features: Any, sample: Sample, progress: Progress) -> Trial:
+    X = features.transform(sample.values)
+    problem = as_matrix(X, scale=features.scale), sample.labels, sample.n_classes
+    path = choose_penalty(*problem, sample.folds, l1_ratio=options.l1_ratio, progress=progress)
+    C, losses, solution = float(path.C), path.losses, path.start
+    if kind == "tables":
+        losses = losses + _TOLL_PER_DECADE * np.log10(path.Cs).clip(0) / len(sample.held_out)
+        if (cautious := float(path.Cs[losses.argmin()])) != C:
+            C, solution = cautious, solve(*problem, C=cautious, l1_ratio=options.l1_ratio)
+    return Trial(options, features, X, path, C, float(losses.min()), solution)
+
+
+def _held_out_loss(options: Options, features: Features, sample: Sample) -> float:
+    assert options.C is not None
+    matrix = as_matrix(features.transform(sample.values), scale=features.scale)
+    labels, total, solution = sample.labels, 0.0, None
+    for training, held_out in sample.folds:
+        solution = solve(
+            matrix,
+            labels,
+            sample.n_classes,
+            weights=np.bincount(training, minlength=len(labels)).astype(float),
+            C=options.C,
+            l1_ratio=options.l1_ratio,
+            start=solution if math.isfinite(options.C) else None,
+        )
+        scores = score_matrix([as_layer(solution)], matrix)[held_out]
+        total -= log_probabilities(scores)[np.arange(len(held_out)), labels[held_out]].sum()
+    return total
+
+
+def _checked(kind: str, best: Trial, sample: Sample, plain: Options) -> Choice:
+    """The best trial as a choice, with a notice if it does no better than guessing."""
+    shares = np.bincount(sample.labels) / len(sample.labels)
+    guessing_loss = -shares @ np.log(shares)
+    scores = best.path.held_out_scores[sample.held_out]
+    if kind == "pictures" and best.loss > 0.95 * guessing_loss and _only_guesses(scores, shares):
+        # How many pictures each class has is an accident of collecting, and nothing to predict by.
+        return Choice(plain, notices=[f"{_NO_SIGNAL} C is 1, so do not trust the probabilities."])
+    is_luck = (guessing_loss - best.loss) * len(scores) < _GAIN_BY_LUCK
+    notices = [_NO_SIGNAL] if is_luck else []
+    return Choice(replace(best.options, C=best.C), best.path, best.solution, notices=notices)
+
+
+def _only_guesses(scores: np.ndarray, shares: np.ndarray) -> bool:
+    """Whether the commonest answer takes over a third of the other classes' share as well."""
+    answers = np.bincount(log_probabilities(scores).argmax(axis=1)) / len(scores)
+    return bool(1 - answers.max() < 2 / 3 * (1 - shares.max()))

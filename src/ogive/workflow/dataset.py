@@ -1,5 +1,6 @@
 """Labelled examples as training sees them, whether or not they fit in memory."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +11,12 @@ from ogive.matrix import as_matrix
 from ogive.network import Layer
 from ogive.readers.examples import Examples, Labels
 from ogive.workflow.scoring import score_matrix
-from ogive.workflow.splits import Folds, make_folds, sample_rows
+from ogive.workflow.splits import N_FOLDS, Folds, make_folds, sample_rows
 
 # Features and C are chosen on about this many rows: more would rarely change the choice.
 SAMPLE_SIZE = 50_000
+# Nor would more folds, once this many examples outside the commonest class are held out.
+_AMPLE_HELD_OUT = 5000
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,15 @@ class Sample:
     values: Any
     labels: np.ndarray
     folds: Folds
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """The rows that some fold holds out."""
+        return np.concatenate([rows for _, rows in self.folds])
 
 
 @dataclass
@@ -49,7 +61,9 @@ class Dataset:
         chosen = np.flatnonzero(is_used[self.rows])
         chosen = chosen[sample_rows(codes[chosen], SAMPLE_SIZE, seed)]
         folds = make_folds(codes[chosen], None if copies is None else copies[chosen], seed)
-        return Sample(self._take(chosen), codes[chosen], folds)
+        n_uncommon = len(chosen) - np.bincount(codes[chosen]).max()
+        n_folds = math.ceil(N_FOLDS * _AMPLE_HELD_OUT / max(n_uncommon, 1))
+        return Sample(self._take(chosen), codes[chosen], folds[:n_folds])
 
     def encode(self, features: Features) -> Any:
         """The matrix of every example."""

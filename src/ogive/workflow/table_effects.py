@@ -36,7 +36,8 @@ def read_as(features: Any, table: Table) -> list[ColumnReading]:
     encoding: TableEncoding = features.encoding
     own: dict[str, list[Any]] = {}
     for encoder in encoding.encoders:
-        own.setdefault(encoder.columns[0], []).append(encoder)
+        if encoder is not encoding.products:
+            own.setdefault(encoder.columns[0], []).append(encoder)
     readings = []
     for name in table.schema.names:
         if name == table.schema.target:
@@ -57,7 +58,7 @@ def sample_contributions(
     rows = np.sort(np.random.default_rng(0).permutation(len(frame))[:size])
     outputs = np.broadcast_to(np.arange(weights.shape[1]), (len(rows), weights.shape[1]))
     added = encoding.contributions(frame[rows], weights, outputs)
-    return rows, dict(sorted(added.items(), key=lambda item: -_spread(item[1])))
+    return rows, dict(sorted(added.items(), key=lambda item: -spread_of(item[1])))
 
 
 def find_effects(model: "Model", frame: pl.DataFrame, labels: np.ndarray) -> list[Effect]:
@@ -67,7 +68,7 @@ def find_effects(model: "Model", frame: pl.DataFrame, labels: np.ndarray) -> lis
     frame, labels = frame[rows], labels[rows]
     effects = []
     for name in list(added)[:_MOST_EFFECTS]:
-        if not (spread := _spread(added[name])):
+        if not (spread := spread_of(added[name])):
             break
         output = int(added[name].std(axis=0).argmax())
         code = output if weights.shape[1] > 1 else 1
@@ -139,7 +140,7 @@ def _in_words(encoders: list[Any], column: pl.Series, unit: str) -> tuple[str, s
     return "date" if column.dtype == pl.Datetime else "number", "; ".join(notes)
 
 
-def _spread(added: np.ndarray) -> float:
+def spread_of(added: np.ndarray) -> float:
     return float(np.sqrt(added.var(axis=0).mean()))
 
 

@@ -82,6 +82,11 @@ def fit_features(values: Table, options: Options) -> TableFeatures:
     return TableFeatures.fit(values, options.features, options.degree)
 
 
+def describe_features(features: TableFeatures) -> str:
+    products = features.encoding.products
+    return f"{features.name} features" + (" and products of pairs of columns" if products else "")
+
+
 def restore_features(
     name: str, settings: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> TableFeatures:

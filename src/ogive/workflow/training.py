@@ -105,11 +105,11 @@ def _train(
     is_training = deal(labels, dataset.groups, options.seed) != 0 if holds_out else everything
 
     choice = choose(kind, dataset.sample(is_training, options.seed), options, progress)
-    options, start = choice.options, choice.path.start if choice.path else None
+    options = choice.options
     progress("Encoding", 0, None)
-    features = module_for(kind).fit_features(dataset.values(is_training), options)
+    features = choice.fit_features(kind, dataset.values(is_training))
     matrix = dataset.encode(features)
-    fit = fit_layers(dataset, matrix, is_training, options, start, progress)
+    fit = fit_layers(dataset, matrix, is_training, options, choice.start, progress)
     training_metrics, held_out = _measure(
         dataset, data, dataset.score(fit.layers, matrix), is_training
     )
@@ -117,7 +117,7 @@ def _train(
     if held_out is not None:
         if len(labels) < _AMPLE_ROWS and len(labels) == len(dataset.rows):
             del matrix  # before its successor is built
-            features = module_for(kind).fit_features(dataset.values(everything), options)
+            features = choice.fit_features(kind, dataset.values(everything))
             matrix = dataset.encode(features)
         fit = fit_layers(dataset, matrix, everything, options, fit.solution, progress)
 
@@ -185,9 +185,9 @@ def _in_words(kind: str, features: Features, options: Options) -> str:
     model = "logistic regression"
     if options.hidden:
         model = f"a network with hidden layers of {', '.join(map(str, options.hidden))} units"
-    if kind == "pictures":
-        return f"{model} on {module_for(kind).describe_features(features)}"
-    return f"{model} on {features.name} features"
+    if kind == "libsvm":
+        return f"{model} on {features.name} features"
+    return f"{model} on {module_for(kind).describe_features(features)}"
 
 
 def _command(data: Any, test: Any, options: Options) -> str:

@@ -48,11 +48,15 @@ class Category:
         return len(self.levels) + bool(len(self.rare))
 
     def encode(self, frame: pl.DataFrame) -> Iterator[Entries]:
-        written, positions = _spellings(frame[self.column])
-        codes = self._codes(written)[positions]
+        codes = self.codes(frame)
         # Without a pool an unseen value has no weight, which puts it amid the levels.
         rows = np.flatnonzero(codes < self.width)
         yield Entries(rows, codes[rows], 1.0)
+
+    def codes(self, frame: pl.DataFrame) -> np.ndarray:
+        """Each row's position in `levels`, or their count for any other value."""
+        written, positions = _spellings(frame[self.column])
+        return np.asarray(self._codes(written)[positions])
 
     def count_unseen(self, frame: pl.DataFrame) -> int:
         written, positions = _spellings(frame[self.column])
@@ -61,7 +65,6 @@ class Category:
         return int(is_unseen[positions].sum())
 
     def _codes(self, written: pl.Series) -> np.ndarray:
-        """Each spelling's position in `levels`, or their count for any other value."""
         pool = len(self.levels)
         codes = np.array([self._code_of.get(text, pool) for text in written.to_list()], np.int32)
         if len(others := np.flatnonzero(codes == pool)):

@@ -1,7 +1,7 @@
 """The encoders of all a table's columns, side by side in one matrix."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self
@@ -15,13 +15,15 @@ from ogive.features.tables.categories import Category, Cycle
 from ogive.features.tables.encoder import Encoder, Entries
 from ogive.features.tables.numbers import Number
 from ogive.features.tables.polynomial import Polynomial
+from ogive.features.tables.products import Products
 from ogive.features.tables.text import Text
 from ogive.matrix.threads import stream_threads
 
 _ENCODERS: dict[str, type] = {
-    kind.__name__.lower(): kind for kind in (Number, Category, Cycle, Text, Polynomial)
+    kind.__name__.lower(): kind for kind in (Number, Category, Cycle, Text, Polynomial, Products)
 }
 _BLOCK_ROWS = 2**13
+_ROWS_FOR_MEANS = 5000
 # Up to this size a dense matrix is quicker than importing what a sparse one needs.
 _SMALL_CELLS = 4_000_000
 
@@ -32,22 +34,35 @@ class TableEncoding:
 
     Attributes:
         dropped: The reason for each column that has no encoder.
-        typical: The mean training row of the matrix, against which a row's reasons are told.
+        typical: The mean of each encoded column, against which a row's reasons are told.
+        emphasis: What each encoder's columns are multiplied by, to vary the penalty on them.
     """
 
     encoders: list[Encoder]
     dropped: dict[str, str]
     typical: np.ndarray
+    emphasis: list[float]
 
     @classmethod
     def of(cls, encoders: list[Encoder], dropped: dict[str, str], frame: pl.DataFrame) -> Self:
         """The encoding by encoders that were fitted to `frame`."""
-        encoding = cls(encoders, dropped, np.zeros(sum(encoder.width for encoder in encoders)))
-        sample = frame.sample(min(len(frame), 5000), seed=0)
-        for part in encoding._entries(sample):
-            _, columns, values = np.broadcast_arrays(*part)
-            np.add.at(encoding.typical, columns, values / len(sample))
-        return encoding
+        encoding = cls(encoders, dropped, np.zeros(0), [1.0] * len(encoders))
+        size = min(len(frame), _ROWS_FOR_MEANS)
+        matrix = encoding.transform(frame.sample(size, seed=0))
+        return replace(encoding, typical=np.full(size, 1 / size) @ matrix)
+
+    def with_encoder(self, encoder: Encoder, frame: pl.DataFrame) -> Self:
+        typical = np.concatenate([self.typical, self.of([encoder], {}, frame).typical])
+        return type(self)([*self.encoders, encoder], self.dropped, typical, [*self.emphasis, 1.0])
+
+    def with_emphasis(self, by_columns: dict[tuple[str, ...], float]) -> Self:
+        emphasis = [by_columns.get(tuple(encoder.columns), 1.0) for encoder in self.encoders]
+        return replace(self, emphasis=emphasis)
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """The emphasis on each column of the matrix."""
+        return np.repeat(self.emphasis, np.diff(self.starts))
 
     @cached_property
     def starts(self) -> list[int]:
@@ -57,6 +72,15 @@ class TableEncoding:
     @cached_property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for encoder in self.encoders for name in encoder.columns))
+
+    @property
+    def bends(self) -> bool:
+        """Whether any number has a curve."""
+        return any(isinstance(each, Number) and each.knots for each in self.encoders)
+
+    @cached_property
+    def products(self) -> Products | None:
+        return next((each for each in self.encoders if isinstance(each, Products)), None)
 
     @cached_property
     def _n_filled(self) -> int:
@@ -80,7 +104,7 @@ class TableEncoding:
                 else:
                     settings[field.name] = value
             encoders.append(settings)
-        return {"encoders": encoders, "dropped": self.dropped}, arrays
+        return {"encoders": encoders, "dropped": self.dropped, "emphasis": self.emphasis}, arrays
 
     @classmethod
     def from_state(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -89,7 +113,8 @@ class TableEncoding:
             index, name = key.split(".")
             stored[int(index)][name] = arrays[key]
         encoders = [_ENCODERS[own.pop("encoder")](**own) for own in stored]
-        return cls(encoders, settings["dropped"], arrays["typical"])
+        emphasis = settings.get("emphasis", [1.0] * len(encoders))  # Format 1 has none.
+        return cls(encoders, settings["dropped"], arrays["typical"], emphasis)
 
     def contributions(
         self, frame: pl.DataFrame, weights: np.ndarray, outputs: np.ndarray
@@ -100,9 +125,10 @@ class TableEncoding:
         in each row, and the shape of each result. A product is shared among its factors.
         """
         added = {name: np.zeros(outputs.shape) for name in self.columns}
+        weights = weights * self.scales[:, None]
         for encoder, (start, stop) in zip(self.encoders, pairwise(self.starts), strict=True):
             own, typical = weights[start:stop], self.typical[start:stop]
-            if isinstance(encoder, Polynomial):
+            if isinstance(encoder, Polynomial | Products):
                 for term, (_, index, values) in zip(
                     encoder.terms, encoder.encode(frame), strict=True
                 ):
@@ -119,9 +145,9 @@ class TableEncoding:
         return added
 
     def _entries(self, block: pl.DataFrame) -> Iterator[Entries]:
-        for encoder, start in zip(self.encoders, self.starts, strict=False):
+        for encoder, start, scale in zip(self.encoders, self.starts, self.emphasis, strict=False):
             for rows, columns, values in encoder.encode(block):
-                yield Entries(rows, columns + start, values)
+                yield Entries(rows, columns + start, values * scale)
 
     def _dense(self, frame: pl.DataFrame) -> np.ndarray:
         matrix = np.zeros((len(frame), self.starts[-1]), np.float32)
@@ -164,4 +190,4 @@ def _most_filled(encoder: Encoder) -> int:
     """Roughly how many of an encoder's columns one row fills."""
     if isinstance(encoder, Number):
         return encoder.width.bit_length() + bool(encoder.knots)
-    return encoder.width if isinstance(encoder, Polynomial) else 1
+    return encoder.width if isinstance(encoder, Polynomial | Products) else 1

@@ -1,0 +1,62 @@
+"""What the default learns from its first fits to a table."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+from sklearn.datasets import load_wine
+
+import ogive
+from ogive.workflow import table_tuning
+
+
+def interacting(n_rows, seed):
+    """The dose helps in one group and harms in the other, so neither column matters alone."""
+    rng = np.random.default_rng(seed)
+    dose, group = rng.uniform(-1, 1, n_rows), rng.choice(["young", "old"], n_rows)
+    log_odds = 3 * dose * np.where(group == "old", 1, -1)
+    columns = {"dose": dose, "group": group, "noise": rng.normal(size=n_rows)}
+    return pl.DataFrame(columns | {"y": rng.logistic(size=n_rows) < log_odds}), expit(log_odds)
+
+
+@pytest.mark.parametrize("many_scores", [100, 20_000])
+def test_an_interaction_is_found_saved_and_explained(many_scores, monkeypatch, tmp_path):
+    monkeypatch.setattr(table_tuning, "_MANY_SCORES", many_scores)
+    ogive.train(interacting(2000, seed=0)[0], target="y").save(tmp_path / "m.ogive")
+    model, (new, truth) = ogive.load(tmp_path / "m.ogive"), interacting(500, seed=1)
+    assert "products" in model.results["model"]
+    assert np.abs(model.predict_proba(new)[:, 1] - truth).mean() < 0.04
+    assert model.results["effects"][-1]["column"] == "noise"
+    row = pl.DataFrame({"dose": 0.9, "group": "young", "noise": 0.0})
+    reasons = model.predictions(row, explain=True).row(0)[-3:-1]
+    assert set(reasons) == {"dose = 0.9 (lowers p_True)", "group = young (lowers p_True)"}
+
+
+@pytest.mark.parametrize("options", [{"features": "curved"}, {"features": "linear"}, {"C": 1}])
+def test_stated_features_or_a_stated_c_keep_the_model_additive(options):
+    model = ogive.train(interacting(500, seed=0)[0], target="y", **options)
+    assert model.features.encoding.products is None
+
+
+def test_contributions_add_up_to_the_scores():
+    frame, _ = interacting(500, seed=0)
+    model = ogive.train(frame, target="y")
+    encoding, weights = model.features.encoding, model.layers[0].weights
+    scores = encoding.transform(frame) @ weights
+    added = encoding.contributions(frame, weights, np.zeros((len(frame), 1), int))
+    np.testing.assert_allclose(sum(added.values()), scores - scores.mean(), atol=1e-4)
+
+
+def test_columns_without_signal_are_held_more_tightly():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 20))
+    frame = pl.DataFrame(X).with_columns(y=rng.logistic(size=300) < 3 * X[:, 0])
+    emphasis = ogive.train(frame, target="y", features="linear").features.encoding.emphasis
+    assert emphasis[0] > 2 and np.median(emphasis[1:]) < 1
+
+
+def test_a_small_table_that_looks_separable_gets_a_cautious_c():
+    frame = load_wine(as_frame=True).frame.query("target != 1")
+    results = ogive.train(frame, target="target", features="linear").results
+    curve = results["cross_validation"]
+    assert results["C"] <= 3 < curve["Cs"][np.argmin(curve["log_losses"])]
