@@ -62,3 +62,18 @@ def test_reasons_among_several_classes_and_in_text():
     found = model.predictions(pl.DataFrame({"text": ["The router!", None]}), explain=True)
     assert found["reason_1"][0] == "text has 'router' (raises p_fault)"
     assert found["reason_2"].to_list() == [None, None]
+
+
+def test_a_curve_that_opposes_the_observed_rates_over_a_stretch_is_marked(data):
+    results = ogive.train(data / "tables/Telco-Customer-Churn.csv", target="Churn").results
+    (effect,) = [effect for effect in results["effects"] if effect["opposite"]]
+    first, last = effect["opposite_between"]
+    assert effect["column"] == "MonthlyCharges"
+    assert effect["log_odds"][first] < effect["log_odds"][last]
+    assert effect["observed_rates"][first] > effect["observed_rates"][last]
+
+
+def test_a_network_ranks_its_columns_too(frame):
+    effects = ogive.train(frame, target="y", hidden=8).results["effects"]
+    assert [effect["column"] for effect in effects] == ["x1", "x2", "x3", "x4"]
+    assert [effect["spread"] for effect in effects] == pytest.approx([1.2, 0.8, 0.5, 0], abs=0.25)

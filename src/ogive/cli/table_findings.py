@@ -38,7 +38,7 @@ def show_effects(findings: TableFindings) -> None:
         if effect["opposite"]:
             say(
                 f"{effect['column']}: the adjusted effect, with the other columns held equal, "
-                "points the opposite way to the observed rates."
+                f"points the opposite way to the observed rates{_stretch(effect)}."
             )
 
 
@@ -54,19 +54,28 @@ def show_dominant(findings: TableFindings) -> None:
         )
 
 
+def _stretch(effect: Effect) -> str:
+    if "opposite_between" not in effect:
+        return ""
+    first, last = effect["opposite_between"]
+    values, log_odds, rates = effect["values"], effect["log_odds"], effect["observed_rates"]
+    return (
+        f" from {_shown(values[first])} to {_shown(values[last])} "
+        f"(odds {_odds_ratio(log_odds[last] - log_odds[first])}, "
+        f"rate {rates[first]:.0%} to {rates[last]:.0%})"
+    )
+
+
 def _effect_row(effect: Effect) -> list[str]:
     """Compares the values with the lowest and the highest odds, numbers in rising order."""
     values, log_odds, rates = effect["values"], effect["log_odds"], effect["observed_rates"]
     first, last = int(np.argmin(log_odds)), int(np.argmax(log_odds))
     if not isinstance(values[0], str):
         first, last = sorted([first, last])
-    ends = [
-        value if isinstance(value, str) else _rounded(value)
-        for value in (values[first], values[last])
-    ]
     return [
         effect["column"],
-        *(end if len(end) <= 24 else f"{end[:23]}…" for end in ends),
+        _shown(values[first]),
+        _shown(values[last]),
         effect["of_class"],
         f"{effect['spread']:.2f}",
         _odds_ratio(log_odds[last] - log_odds[first]),
@@ -80,5 +89,7 @@ def _odds_ratio(change_in_log_odds: float) -> str:
     return f"×{np.exp(change_in_log_odds):.3g}"
 
 
-def _rounded(number: float) -> str:
-    return np.format_float_positional(number, 4, fractional=False, trim="-")
+def _shown(value: str | float) -> str:
+    if isinstance(value, str):
+        return value if len(value) <= 24 else f"{value[:23]}…"
+    return np.format_float_positional(value, 4, fractional=False, trim="-")

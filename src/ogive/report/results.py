@@ -43,6 +43,7 @@ class Effect(TypedDict):
     observed_rates: list[float]
     counts: list[int]
     opposite: bool  # the adjusted effect and the observed rates point opposite ways
+    opposite_between: NotRequired[list[int]]  # two positions in "values", if only between those
 
 
 class DominantColumn(TypedDict):

@@ -20,7 +20,7 @@ from ogive.matrix.products import stack_rows
 from ogive.network import Layer
 from ogive.progress import Progress, silent
 from ogive.readers.examples import Examples, Labels, Skipped, join_labels
-from ogive.readers.tables import ReadOptions, Schema
+from ogive.readers.tables import ReadOptions, Schema, join_tables
 from ogive.readers.tables.sources import TypedColumns, open_source, parquet_files
 from ogive.workflow import tables
 from ogive.workflow.dataset import Dataset
@@ -86,7 +86,7 @@ def read_on_cluster(data: Any, options: Options, cleanup: ExitStack, progress: P
     labels, samples, rows = zip(*dask.compute(*map(look, parts, firsts, names)), strict=True)
     lengths = [len(part.codes) for part in labels]
     sample = Examples(
-        tables.join([sample.values for sample in samples]),
+        join_tables([sample.values for sample in samples]),
         skipped=[entry for sample in samples for entry in sample.skipped],
         notices=[notice for sample in samples for notice in sample.notices],
     )

@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -59,6 +59,11 @@ class Options:
 
     def __post_init__(self) -> None:
         """Take each list as Python or the command line gives it."""
+        if not isinstance(self.target, Hashable):
+            raise InputError(
+                "target takes a column's name or position. To fit arrays X and y, use "
+                "ogive.LogisticRegression."
+            )
         if isinstance(self.hidden, str):
             widths = self.hidden.replace(",", " ").split()
             if not all(map(str.isdecimal, widths)):

@@ -13,6 +13,7 @@ from ogive.errors import InputError
 from ogive.matrix.spool import Spool
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped, join_labels
+from ogive.readers.tables import join_tables
 from ogive.workflow import tables
 from ogive.workflow.classes import check_count
 from ogive.workflow.dataset import Dataset
@@ -84,7 +85,7 @@ def survey(
             share /= 2
             kept = [_below(share, *part) for part in kept]
     values, row_numbers, _ = zip(*kept, strict=True)
-    sample = Examples(tables.join(list(values)), skipped=skipped, notices=list(notices))
+    sample = Examples(join_tables(list(values)), skipped=skipped, notices=list(notices))
     return join_labels(labels), sample, np.concatenate(row_numbers)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ogive.readers.tables import Table
 from ogive.report.results import DominantColumn
 from ogive.solvers import choose_penalty, solve
+from ogive.workflow.fitting import as_layer
 from ogive.workflow.metrics import measure
 from ogive.workflow.splits import Folds
 from ogive.workflow.table_effects import sample_contributions
@@ -28,10 +29,10 @@ def find_dominant(
     n_classes, columns = len(model.classes), features.encoding.columns
     if not folds or len(columns) < 2:
         return None
-    weights = model.layers[0].weights
-    if len(model.layers) > 1:
-        weights = solve(features.transform(table), labels, n_classes).coef.T
-    rows, added = sample_contributions(features.encoding, table.frame, weights)
+    layers = model.layers
+    if len(layers) > 1:
+        layers = [as_layer(solve(features.transform(table), labels, n_classes))]
+    rows, added = sample_contributions(features.encoding, table.frame, layers)
 
     def cross_validated_auc(kept: list[str]) -> float:
         narrowed = replace(table, frame=table.frame[kept])

@@ -1,5 +1,6 @@
 """What a model makes of each column: over all rows, and as the reasons for one row."""
 
+from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from ogive.features.tables import TableEncoding
 from ogive.features.tables.categories import Category, Cycle
 from ogive.features.tables.numbers import Number, as_numbers, spread_quantiles
 from ogive.features.tables.text import Text
+from ogive.network import Layer, output_scores
 from ogive.readers.tables import Table
 from ogive.readers.tables.dates import DAY_ZERO
 from ogive.report.results import ColumnReading, Effect
@@ -21,6 +23,8 @@ _MOST_EFFECTS = 12
 _MOST_GROUPS = 10
 _MOST_ROWS = 20_000
 _MOST_CELLS = 10_000_000
+_CLEAR_FALL = 4.0  # standard errors
+_CLEAR_RISE = 0.2  # log-odds
 _BLANK = "(blank)"
 
 
@@ -51,20 +55,34 @@ def read_as(features: Any, table: Table) -> list[ColumnReading]:
 
 
 def sample_contributions(
-    encoding: TableEncoding, frame: pl.DataFrame, weights: np.ndarray
+    encoding: TableEncoding, frame: pl.DataFrame, layers: list[Layer]
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """A bounded number of rows, and what each column adds to their scores, the weightiest first."""
+    """A bounded number of rows, and what each column adds to their scores, the weightiest first.
+
+    In a network, that is what the scores lose when the column's features are made typical.
+    """
+    first, *rest = layers
+    weights = first.weights
     size = np.clip(_MOST_CELLS // (frame.width * weights.shape[1]), 200, _MOST_ROWS)
     rows = np.sort(np.random.default_rng(0).permutation(len(frame))[:size])
     outputs = np.broadcast_to(np.arange(weights.shape[1]), (len(rows), weights.shape[1]))
     added = encoding.contributions(frame[rows], weights, outputs)
+    if rest:
+        sums = first.scores(encoding.transform(frame[rows]))
+        scores = output_scores(rest, first.activate(sums))
+        added = {
+            name: scores - output_scores(rest, first.activate(sums - own))
+            for name, own in added.items()
+        }
     return rows, dict(sorted(added.items(), key=lambda item: -spread_of(item[1])))
 
 
 def find_effects(model: "Model", frame: pl.DataFrame, labels: np.ndarray) -> list[Effect]:
     """The columns that matter most, each with its effect beside the rates that were observed."""
-    encoding, weights = _encoding(model), model.layers[0].weights
-    rows, added = sample_contributions(encoding, frame, weights)
+    encoding = _encoding(model)
+    rows, added = sample_contributions(encoding, frame, model.layers)
+    # For a network this is rough, and only picks the words to show.
+    weights = reduce(np.matmul, (layer.weights for layer in model.layers))
     frame, labels = frame[rows], labels[rows]
     effects = []
     for name in list(added)[:_MOST_EFFECTS]:
@@ -74,18 +92,19 @@ def find_effects(model: "Model", frame: pl.DataFrame, labels: np.ndarray) -> lis
         code = output if weights.shape[1] > 1 else 1
         log_odds, is_class = added[name][:, output], labels == code
         groups = _groups(encoding, frame[name], weights[:, output])
-        effects.append(
-            Effect(
-                column=name,
-                of_class=model.classes[code],
-                spread=spread,
-                values=[group.value for group in groups],
-                log_odds=[float(np.median(log_odds[group.rows])) for group in groups],
-                observed_rates=[float(is_class[group.rows].mean()) for group in groups],
-                counts=[len(group.rows) for group in groups],
-                opposite=_are_opposed(log_odds, is_class),
-            )
+        effect = Effect(
+            column=name,
+            of_class=model.classes[code],
+            spread=spread,
+            values=[group.value for group in groups],
+            log_odds=[float(np.median(log_odds[group.rows])) for group in groups],
+            observed_rates=[float(is_class[group.rows].mean()) for group in groups],
+            counts=[len(group.rows) for group in groups],
+            opposite=_are_opposed(log_odds, is_class),
         )
+        if not effect["opposite"] and (stretch := _opposed_stretch(effect)):
+            effect["opposite"], effect["opposite_between"] = True, stretch
+        effects.append(effect)
     return effects
 
 
@@ -148,6 +167,20 @@ def _are_opposed(log_odds: np.ndarray, is_class: np.ndarray) -> bool:
     """Whether the class is rarer where the column raises its odds, by three standard errors."""
     covariance = np.mean((log_odds - log_odds.mean()) * is_class)
     return bool(covariance * len(is_class) ** 0.5 < -3 * log_odds.std() * is_class.std())
+
+
+def _opposed_stretch(effect: Effect) -> list[int] | None:
+    """The two points of a curve between which the odds and the rate most clearly part ways."""
+    if not effect["values"] or isinstance(effect["values"][0], str):
+        return None
+    log_odds, rates = np.array(effect["log_odds"]), np.array(effect["observed_rates"])
+    counts = np.array(effect["counts"])
+    overall = np.average(rates, weights=counts)
+    errors = np.sqrt(overall * (1 - overall) * np.add.outer(1 / counts, 1 / counts))
+    falls = np.subtract.outer(rates, rates) / (errors + 1e-12)
+    rises = -np.subtract.outer(log_odds, log_odds)
+    clarity = np.where((falls > _CLEAR_FALL) & (rises > _CLEAR_RISE), falls * rises, 0)
+    return sorted(divmod(int(clarity.argmax()), len(rates))) if clarity.any() else None
 
 
 def _text_encoder(

@@ -30,7 +30,7 @@ _MOST_PRODUCTS = 120
 # With more rows times outputs, products are dear, and the rows can tell which are wanted.
 _MANY_SCORES = 20_000
 _MOST_TESTED_PRODUCTS = 32
-_CLEAR_EVIDENCE = 4**2
+_CLEAR_EVIDENCE = 5**2  # standard errors, squared
 _MOST_CLASSES_TESTED = 10
 
 
@@ -54,7 +54,7 @@ def add_products(trial: "Trial", sample: Sample) -> TableFeatures | None:
     """The trial's features, and products of its weightiest columns, which tend to interact."""
     encoding, frame, start = trial.features.encoding, sample.values.frame, trial.solution
     texts = {encoder.column for encoder in encoding.encoders if isinstance(encoder, Text)}
-    _, added = sample_contributions(encoding, frame, start.coef.T)
+    _, added = sample_contributions(encoding, frame, [as_layer(start)])
     names = [name for name in added if name not in texts][:_MOST_COLUMNS]
     if len(names) < 2:
         return None

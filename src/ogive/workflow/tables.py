@@ -1,6 +1,6 @@
 """Joins the table reader to its features."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,7 +11,7 @@ import polars as pl
 from ogive.errors import InputError
 from ogive.features.tables.categories import Category
 from ogive.progress import Progress
-from ogive.readers.examples import Examples, Labels, Skipped
+from ogive.readers.examples import Examples, Labels, Skipped, join_labels
 from ogive.readers.tables import (
     ReadOptions,
     Schema,
@@ -19,15 +19,18 @@ from ogive.readers.tables import (
     TableReader,
     check_target,
     find_columns,
-    join_tables,
 )
 from ogive.readers.tables.names import suggest_columns
 from ogive.readers.tables.sources import TypedColumns, open_source, parquet_files
 from ogive.report.results import TableFindings
+from ogive.spelling import spellings_of
+from ogive.workflow.classes import match
+from ogive.workflow.kinds import name_of
 from ogive.workflow.options import Options
 from ogive.workflow.splits import Folds
 from ogive.workflow.table_effects import find_effects, read_as, reasons
 from ogive.workflow.table_features import TableFeatures
+from ogive.workflow.table_order import check_order
 
 if TYPE_CHECKING:
     from ogive.workflow.model import Model
@@ -36,12 +39,10 @@ __all__ = ["reasons"]
 
 LARGE_BYTES = 400_000_000
 LARGE_CELLS = 50_000_000
-# More rows without a label than this are counted, not listed one by one.
+# More rows without a label than this are counted by the block, not listed one by one.
 _MOST_LISTED = 100
 
 T = TypeVar("T")
-
-join = join_tables
 
 
 def is_large(data: Any) -> bool:
@@ -58,7 +59,7 @@ def read_training(data: Any, options: Options, progress: Progress) -> Examples:
     reader, columns = _open_training(data, options)
     table = reader.read(columns, progress=progress)
     check_target(table.frame[_target(table)])
-    return _labelled(table, reader)
+    return next(_labelled([table], reader))
 
 
 def pass_over(
@@ -67,15 +68,17 @@ def pass_over(
     """What `consume` makes of the training examples in blocks. It may have to start afresh."""
     reader, columns = _open_training(data, options)
 
-    def examples(blocks: Iterator[Table]) -> Iterator[Examples]:
+    def checked(blocks: Iterator[Table]) -> Iterator[Table]:
         for index, table in enumerate(blocks):
             labels = table.frame[_target(table)]
             if index == 0 and labels.count():
                 check_target(labels)
-            yield _labelled(table, reader)
-        yield replace(_labelled(table[:0], reader), notices=reader.notices)
+            yield table
+        yield replace(table[:0], notices=reader.notices)
 
-    return reader.pass_over(columns, progress, lambda blocks: consume(examples(blocks)))
+    return reader.pass_over(
+        columns, progress, lambda blocks: consume(_labelled(checked(blocks), reader))
+    )
 
 
 def fit_features(values: Table, options: Options) -> TableFeatures:
@@ -96,7 +99,12 @@ def restore_features(
 def read_for(
     features: TableFeatures, data: Any, options: Options, progress: Progress, *, labelled: bool
 ) -> Iterator[Examples]:
-    return read_by_schema(features.schema, data, options, labelled=labelled)
+    for index, block in enumerate(
+        read_by_schema(features.schema, data, options, labelled=labelled)
+    ):
+        if index == 0 and not block.values.schema.has_header:
+            check_order(features.encoding, block.values.frame, name_of(data))
+        yield block
 
 
 def read_by_schema(
@@ -106,8 +114,15 @@ def read_by_schema(
     # The model has the kinds of its columns, and a position in --categorical may have moved.
     reading = replace(_reading(options), categorical=())
     reader = TableReader(data, reading, target if labelled else None, schema)
-    for table in reader.blocks():
-        yield _labelled(table, reader) if labelled else Examples(table, notices=table.notices)
+    if labelled:
+        return _labelled(reader.blocks(), reader)
+    return (Examples(table, notices=table.notices) for table in reader.blocks())
+
+
+def check_labels(schema: Schema, data: Any, options: Options, classes: list[str]) -> None:
+    """Refuse a test table whose labels are not these classes, before any time goes on training."""
+    blocks = read_by_schema(replace(schema, types={}), data, options, labelled=True)
+    match(join_labels([block.labels for block in blocks if block.labels]), classes, name_of(data))
 
 
 def unseen(features: TableFeatures, values: Table) -> dict[str, int]:
@@ -132,9 +147,8 @@ def describe(
     from ogive.workflow.table_dominance import find_dominant  # Predicting needs no solver.
 
     progress("Weighing the columns", 0, None)
-    findings = TableFindings(columns=read_as(model.features, values))
-    if len(model.layers) == 1:
-        findings["effects"] = find_effects(model, values.frame, labels)
+    effects = find_effects(model, values.frame, labels)
+    findings = TableFindings(columns=read_as(model.features, values), effects=effects)
     if dominant := find_dominant(model, values, labels, folds):
         findings["dominant"] = dominant
     return findings
@@ -167,17 +181,17 @@ def _target(table: Table) -> str:
     return table.schema.target
 
 
-def _labelled(table: Table, reader: TableReader) -> Examples:
+def _labelled(tables: Iterable[Table], reader: TableReader) -> Iterator[Examples]:
     """The rows that have a label."""
-    target = _target(table)
-    skipped = []
-    if table.frame[target].has_nulls():
+    n_blanks = 0
+    for table in tables:
+        target = _target(table)
         is_blank = table.frame[target].is_null().to_numpy()
         places = table.places[is_blank].tolist()
-        runs = [places] if len(places) > _MOST_LISTED else [[place] for place in places]
+        n_blanks += len(places)
+        runs = [places] if places and n_blanks > _MOST_LISTED else [[place] for place in places]
         skipped = [Skipped(reader.rows.where(run), f"no value in {target}") for run in runs]
-        table = table[np.flatnonzero(~is_blank)]
-    column = table.frame[target]
-    names = column.dtype.categories.to_list()  # type: ignore[attr-defined]
-    labels = Labels(names, column.to_physical().to_numpy().astype(np.int32))
-    return Examples(table, labels, skipped=skipped, notices=table.notices)
+        kept = table[np.flatnonzero(~is_blank)] if places else table
+        names, codes = spellings_of(kept.frame[target])
+        labels = Labels(names.to_list(), codes.to_numpy().astype(np.int32))
+        yield Examples(kept, labels, skipped=skipped, notices=table.notices)

@@ -56,6 +56,9 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
     with ExitStack() as cleanup:
         dataset = _read(kind, data, chosen, cleanup, progress)
         notices += dataset.examples.notices + _settle_classes(dataset, data, chosen)
+        if kind == "tables" and test is not None:
+            schema, classes = dataset.examples.values.schema, dataset.labels.names
+            module_for(kind).check_labels(schema, test, replace(chosen, target=None), classes)
         model = _train(kind, dataset, data, test is None, chosen, progress)
     if test is not None:
         _add_test(model, test, chosen, progress)

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 from datetime import date, datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -187,6 +188,13 @@ def test_a_workbook(tmp_path):
     assert "'Data'" in table.notices[0]
     with pytest.raises(InputError, match="Its sheets are 'Notes', 'Data'"):
         TableReader(tmp_path / "book.xlsx", ReadOptions(sheet="Date"))
+
+
+def test_a_workbook_in_the_old_format():
+    table = TableReader(Path(__file__).with_name("doses.xls")).read()
+    assert table.frame.columns == ["dose", "day", "town", "cured"]
+    assert table.frame.row(0) == (1.25, datetime(2024, 2, 1), "Київ", False)
+    assert table.places.tolist() == list(range(4, 12))
 
 
 def test_a_folder_of_parquet_files(tmp_path):

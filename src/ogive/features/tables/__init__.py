@@ -1,6 +1,6 @@
 """A table's typed columns, as a matrix."""
 
 from ogive.features.tables.encoding import TableEncoding
-from ogive.features.tables.fitting import fit_encoding, is_identifier
+from ogive.features.tables.fitting import fit_encoding
 
-__all__ = ["TableEncoding", "fit_encoding", "is_identifier"]
+__all__ = ["TableEncoding", "fit_encoding"]

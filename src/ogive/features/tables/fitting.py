@@ -9,7 +9,7 @@ from ogive.errors import InputError
 from ogive.features.tables.categories import Category, Cycle
 from ogive.features.tables.encoder import Encoder
 from ogive.features.tables.encoding import TableEncoding
-from ogive.features.tables.numbers import Number
+from ogive.features.tables.numbers import Number, present_numbers
 from ogive.features.tables.polynomial import Polynomial
 from ogive.features.tables.text import Text
 
@@ -39,23 +39,23 @@ def fit_encoding(frame: pl.DataFrame, curved: bool = False, degree: int = 1) -> 
     return TableEncoding.of(encoders, dropped, frame)
 
 
-def is_identifier(column: pl.Series) -> bool:
+def _is_identifier(column: pl.Series) -> bool:
     """Whether a column names its rows: distinct single words, or whole numbers that count them."""
-    if column.count() < 10 or column.dtype not in (pl.String, pl.Float64):
+    if len(column) - column.null_count() < 10 or column.dtype not in (pl.String, pl.Float64):
         return False
-    values = column.drop_nulls()
     if column.dtype == pl.String:
+        values = column.drop_nulls()
         return values.n_unique() > 0.95 * len(values) and _mean_words(values) < 1.5
-    numbers = values.to_numpy()
+    numbers = present_numbers(column)
     head = numbers[:1000]
     if (head % 1).any() or len(np.unique(head)) < 0.95 * len(head):
         return False
-    n_distinct = values.n_unique()
+    n_distinct = column.n_unique() - column.has_nulls()
     if _ID_NAME.search(column.name):
         return n_distinct > 0.95 * len(numbers)
     # Training rows are a part of the file, so a counter has gaps, but few.
     is_counter = n_distinct == len(numbers) >= 30 and np.ptp(numbers) < 1.5 * len(numbers)
-    return bool(is_counter and (numbers.min() <= 10 or values.is_sorted()))
+    return bool(is_counter and (numbers.min() <= 10 or (np.diff(numbers) > 0).all()))
 
 
 def _why_useless(column: pl.Series) -> str | None:
@@ -63,7 +63,7 @@ def _why_useless(column: pl.Series) -> str | None:
         return "empty"
     if column[0] == column[-1] and column.n_unique() == 1:
         return "constant"
-    return "an id" if is_identifier(column) else None
+    return "an id" if _is_identifier(column) else None
 
 
 def _fit_encoders(column: pl.Series, curved: bool) -> list[Encoder]:

@@ -33,7 +33,7 @@ class Number:
 
     @classmethod
     def fit(cls, column: pl.Series, curved: bool) -> Self:
-        values = as_numbers(column.drop_nulls())
+        values = present_numbers(column)
         # Dividing first keeps the squares of huge numbers finite.
         size = np.abs(values).max() or 1.0
         shrunk = values / size
@@ -73,7 +73,7 @@ class Number:
             yield Entries(np.flatnonzero(is_missing), 1, 1.0)
         if self.knots:
             first = 1 + self.is_flagged
-            rank = np.interp(values, self.knots, np.linspace(0, 1, len(self.knots)))
+            rank = np.interp(values, self.knots, np.arange(len(self.knots)) / (len(self.knots) - 1))
             yield Entries(rows, first, (rank - 0.5) * 12**0.5)  # standardised
             for level in range(self._depth):
                 n_tents = 2**level
@@ -90,13 +90,18 @@ def as_numbers(column: pl.Series) -> np.ndarray:
     return column.to_numpy()
 
 
+def present_numbers(column: pl.Series) -> np.ndarray:
+    numbers = as_numbers(column)
+    return numbers[~np.isnan(numbers)] if column.has_nulls() else numbers
+
+
 def spread_quantiles(values: np.ndarray, n_pieces: int) -> np.ndarray:
     """Values that cut the range into pieces. One that many rows share takes only a few of them."""
     distinct, counts = np.unique(values[:: max(len(values) // 100_000, 1)], return_counts=True)
     if len(distinct) > n_pieces + 1:
         share = np.sqrt(counts).cumsum()
         distinct = distinct[share.searchsorted(np.linspace(share[0], share[-1], n_pieces + 1))]
-    return np.unique([values.min(), *distinct[1:-1], values.max()])
+    return np.unique(np.append(distinct[1:-1], [values.min(), values.max()]))
 
 
 def _find_knots(values: np.ndarray) -> list[float]:

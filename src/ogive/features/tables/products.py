@@ -10,7 +10,7 @@ import polars as pl
 
 from ogive.features.tables.categories import Category
 from ogive.features.tables.encoder import Entries
-from ogive.features.tables.numbers import as_numbers, spread_quantiles
+from ogive.features.tables.numbers import as_numbers, present_numbers, spread_quantiles
 
 _SMALLEST_SHARE = 0.03
 _RANK_PIECES = 8
@@ -43,8 +43,9 @@ class Products:
         knots, levels = {}, {}
         for column in frame[list(sizes)]:
             if column.dtype in (pl.Float64, pl.Datetime):
-                values = as_numbers(column.drop_nulls())
-                knots[column.name] = spread_quantiles(values, _RANK_PIECES).tolist()
+                knots[column.name] = spread_quantiles(
+                    present_numbers(column), _RANK_PIECES
+                ).tolist()
             else:
                 levels[column.name] = _common_levels(column)
         empty = np.zeros(0)
@@ -66,7 +67,7 @@ class Products:
     @property
     def terms(self) -> list[list[int]]:
         """Each product's factors, as positions in `columns`."""
-        return list(self._owners[self.pairs].tolist())
+        return self._owners[self.pairs].tolist()
 
     @property
     def width(self) -> int:

@@ -21,6 +21,11 @@ _EVIDENCE_ROWS = 3000
 _EVIDENCE_CELLS = 500_000
 _PLURAL = {"number": "numbers", "date": "dates", "boolean": "yes or no"}
 
+ORDER_ADVICE = (
+    "Without a header, the columns must stand in the order of training. Put them in that order, "
+    "or add a header that gives their places there: column 1, column 2 and so on."
+)
+
 T = TypeVar("T")
 
 
@@ -55,7 +60,7 @@ class TableReader:
     ) -> None:
         self.options = options or ReadOptions()
         self._learned = learned
-        expected = [*(learned.names if learned else []), *filter(None, [str(target or "")])]
+        expected = [*(learned.names if learned else []), *([str(target)] if target else [])]
         self.rows = DataRows(data, self.options, expected, not learned or learned.has_header)
         self.names = self._match_names(learned) if learned else self.rows.used_names
         self.target = None if target is None else find_column(target, self.names)
@@ -100,7 +105,8 @@ class TableReader:
             table = self._finish(self._parse(cells)[0])
             for name, strays in self._strays.items():
                 if strays.count > max(n_rows / 2, 1):
-                    raise InputError(self._describe_strays(name))
+                    advice = "" if self.rows.has_header else f" {ORDER_ADVICE}"
+                    raise InputError(self._describe_strays(name) + advice)
             yield replace(table, cells=cells.frame, notices=self.notices if is_last else [])
 
     def _settle(
