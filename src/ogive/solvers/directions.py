@@ -29,7 +29,7 @@ class Directions:
     variances: np.ndarray
     """Along each direction."""
     unexplained: np.ndarray | None = None
-    """Each column's variance outside the basis, unless that holds every direction."""
+    """The share of each column's variance that lies outside the basis, unless that holds every direction."""
     has_outliers: bool = False
     """Whether a few rows, far beyond the usual ones, make up some column's curvature."""
 
@@ -77,10 +77,10 @@ def _spread_rows(matrix: Matrix, count: int) -> np.ndarray:
     return (rows.toarray() if matrix.is_sparse else to_numpy(rows))[:count]
 
 
-def _usual_sizes(matrix: Matrix) -> np.ndarray:
-    """A size that most of each column's values are under. At least 1."""
-    sizes = abs(_spread_rows(matrix, 32))
-    return np.maximum(np.sort(sizes, axis=0)[-1 - len(sizes) // 8], 1)
+def _has_outliers(mean_squares: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether some column's mean square dwarfs most of its values in `rows`, and 1."""
+    usual = np.sort(abs(rows[:, mean_squares > 1e6]), axis=0)[-1 - len(rows) // 8]
+    return bool((mean_squares[mean_squares > 1e6] > 1e6 * usual**2).any())
 
 
 def _scale(curvatures: np.ndarray) -> np.ndarray:
@@ -104,8 +104,7 @@ def _all_directions(
         return None
     basis = np.asfortranarray(vectors[:, ::-1] * scale[:, None])
     variances = np.maximum(values[::-1] - objective.l2 * (basis**2).sum(axis=0), 0) / total
-    spread = np.sqrt(gram.diagonal()[:-1] / total)
-    has_outliers = bool((spread > 1e3 * _usual_sizes(objective.matrix)).any())
+    has_outliers = _has_outliers(gram.diagonal()[:-1] / total, _spread_rows(objective.matrix, 32))
     return Directions(scale, basis, variances.astype(float), None, has_outliers)
 
 
@@ -114,12 +113,12 @@ def _leading_directions(
 ) -> Directions | None:
     """From the covariance times a few rows: Nyström's method (Tropp and others, 2017)."""
     rows = _spread_rows(objective.matrix, count)
-    rows -= rows.mean(axis=0)
-    spreads = np.einsum("ij,ij->j", rows, rows)
+    deviations = rows - rows.mean(axis=0)
+    spreads = np.einsum("ij,ij->j", deviations, deviations)
     # Columns of one kind, such as pixels, are best compared as the penalty sees them: unscaled.
     middle, high = np.quantile(spreads, [0.5, 0.9])
     is_alike = spreads.max() < 100 * middle and high < 10 * middle
-    probes = (rows * _scale(np.maximum(spreads, high * is_alike)) ** 2).T.astype(dtype)
+    probes = (deviations * _scale(np.maximum(spreads, high * is_alike)) ** 2).T.astype(dtype)
     measure = partial(_sketch, centre=objective.centre, probes=probes)
     crossed, gram, squares = sampler.resized(ROWS_PER_DIRECTION * count).sweep(
         objective, scores, measure
@@ -134,13 +133,15 @@ def _leading_directions(
     # The covariance is about factor @ factor.T, and never less.
     factor = solve_triangular(cholesky(centred), crossed.T, "T", check_finite=False).T
     curvatures = np.maximum(squares - sums**2 / total, 1e-7 * squares)
-    unexplained = np.maximum(curvatures - (factor**2).sum(axis=1), 1e-4 * curvatures) / total
+    unexplained = np.maximum(1 - (factor**2).sum(axis=1) / (curvatures + 1e-300), 1e-4)
     scale = _scale(np.maximum(curvatures, is_alike * np.quantile(curvatures, 0.9)) + objective.l2)
     factor *= scale[:, None]
     values, vectors = eigh(factor.T @ factor, driver="evd", overwrite_a=True)
     kept = np.flatnonzero(values >= 1e-9 * values[-1])[::-1]
     basis = (factor * scale[:, None]) @ (vectors[:, kept] * _scale(values[kept]))
-    return Directions(scale, basis.astype(dtype, order="F"), values[kept] / total, unexplained)
+    has_outliers = _has_outliers(squares / total, rows)
+    basis = basis.astype(dtype, order="F")
+    return Directions(scale, basis, values[kept] / total, unexplained, has_outliers)
 
 
 def principal_directions(

@@ -3,7 +3,7 @@
 Each result has a last axis for the classes, unless it says otherwise.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,19 +57,26 @@ def column_moments(
     return totals, sums, variances * totals + sums**2 / totals
 
 
-def _turn(block: Array, basis: Array, out: np.ndarray) -> None:
-    out[:, :-1], out[:, -1] = to_numpy(block @ basis), 1
-
-
 def turned_rows(part: LocalMatrix, *, centre: Array, basis: np.ndarray) -> tuple[Array, Sums]:
     """Every row along the directions in `basis`, and a last one of ones."""
-    turned = np.empty((part.shape[0], basis.shape[1] + 1), basis.dtype)
+    turned = np.ones((part.shape[0], basis.shape[1] + 1), basis.dtype)
     for rows in part.blocks():
-        _turn(read(part, rows, basis.dtype, centre), part.place(basis), turned[rows])
+        turned[rows, :-1] = to_numpy(read(part, rows, basis.dtype, centre) @ part.place(basis))
     return turned, (0,)
 
 
-def leading_moments(
+class PrincipalMoments(NamedTuple):
+    totals: np.ndarray
+    sums: np.ndarray
+    squares: np.ndarray
+    """Along each direction if the basis holds them all, and otherwise along each column."""
+    grams: np.ndarray
+    """Indexed [class, direction, direction], over the leading ones and a last one of ones."""
+    together: np.ndarray
+    """The sum of p_k p_l for each pair of classes."""
+
+
+def principal_moments(
     part: LocalMatrix,
     targets: Targets,
     scores: Array,
@@ -78,22 +85,24 @@ def leading_moments(
     *,
     centre: Array,
     basis: np.ndarray,
+    n_leading: int,
     n_rows: int,
-) -> Sums:
-    """The total curvature, each column's sum, each class's Gram matrix along `basis` (classes
-    first), and the sum of p_k p_l for each pair of classes.
-
-    `turned` is the result of `turned_rows`, where that is kept because every row is drawn.
-    """
+) -> PrincipalMoments:
+    """`turned` is the result of `turned_rows`, where that is kept because every row is drawn."""
     index, counts, weights = _sample(part_curvatures(part, targets, scores, basis.dtype), draw)
-    sums = np.zeros((part.shape[1], scores.shape[1]))
-    rows = np.empty((len(weights), basis.shape[1] + 1), basis.dtype) if turned is None else turned
+    sums, squares = np.zeros((2, part.shape[1], scores.shape[1]))
+    is_whole = basis.shape[1] == part.shape[1]
+    rows = np.ones((len(weights), n_leading + 1), basis.dtype) if turned is None else turned
     for drawn, span in part.chosen_blocks(index):
-        block = read(part, drawn, basis.dtype, centre)
-        sums += to_numpy(dot(block.T, part.place(weights[span])))
-        if turned is None:
-            _turn(block, part.place(basis), rows[span])
-    quota = _ROWS_PER_LEADING_DIRECTION * basis.shape[1] * part.shape[0] / n_rows
+        block, block_weights = read(part, drawn, basis.dtype, centre), part.place(weights[span])
+        sums += to_numpy(dot(block.T, block_weights))
+        if is_whole:
+            block = block @ part.place(basis)
+            rows[span, :-1] = to_numpy(block[:, :n_leading])
+        elif turned is None:
+            rows[span, :-1] = to_numpy(block @ part.place(basis[:, :n_leading]))
+        squares += to_numpy(dot((block**2).T, block_weights))
+    quota = _ROWS_PER_LEADING_DIRECTION * n_leading * part.shape[0] / n_rows
     grams = _class_grams(rows, weights, quota)
 
     chosen = slice(None) if index is None else part.place(index)
@@ -101,7 +110,8 @@ def leading_moments(
         counts = counts * to_numpy(targets.weights[chosen])
     chances = to_numpy(softmax(part.place(scores[chosen], np.float32))) + 1e-15
     chances *= np.sqrt(counts, dtype=np.float32)[..., None]
-    return weights.sum(axis=0, dtype=float), sums, grams, (chances.T @ chances).astype(float)
+    together = (chances.T @ chances).astype(float)
+    return PrincipalMoments(weights.sum(axis=0, dtype=float), sums, squares, grams, together)
 
 
 def _class_grams(rows: np.ndarray, curvatures: np.ndarray, quota: float) -> Array:

@@ -9,9 +9,14 @@ from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import PerPart
 from ogive.solvers.coupling import Coupling
 from ogive.solvers.directions import Directions, principal_directions
-from ogive.solvers.moments import column_moments, leading_moments, turned_rows
+from ogive.solvers.moments import PrincipalMoments, column_moments, principal_moments, turned_rows
 from ogive.solvers.objective import Objective
 from ogive.solvers.sampling import Sampler
+
+
+def _centred(squares: np.ndarray, sums: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Sums of squares about the mean, no smaller than what rounding could have hidden."""
+    return np.maximum(squares - sums**2 / totals, 1e-7 * squares)
 
 
 def _reciprocal(values: np.ndarray) -> np.ndarray:
@@ -79,9 +84,7 @@ class DiagonalHessian(PerClassHessian):
         totals, sums, squares = self._sampler.sweep(objective, scores, measure)
         if not np.isfinite(squares.sum()):
             refuse_values(objective.matrix)
-        # No smaller than what rounding could have hidden.
-        centred = np.maximum(squares - sums**2 / totals, 1e-7 * squares)
-        self._inverse = _reciprocal(centred + objective.l2)
+        self._inverse = _reciprocal(_centred(squares, sums, totals) + objective.l2)
         return totals, sums
 
     def _solve_centred(self, gradient: np.ndarray) -> np.ndarray:
@@ -91,9 +94,8 @@ class DiagonalHessian(PerClassHessian):
 class PrincipalHessian(PerClassHessian):
     """For correlated columns, which are first turned to their principal directions.
 
-    Each class has a full matrix among the leading directions. In the others, all classes share one
-    diagonal, which each scales by its total curvature. If only some directions are known, a
-    diagonal in the columns themselves covers what is left.
+    Each class has a full matrix among the leading directions and a diagonal among the others. If
+    only some directions are known, a diagonal in the columns themselves covers what is left.
     """
 
     def __init__(self, sampler: Sampler, n_directions: int, n_leading: int) -> None:
@@ -101,49 +103,58 @@ class PrincipalHessian(PerClassHessian):
         self._turned: PerPart = []
 
     def _find_directions(self, objective: Objective, scores: PerPart) -> None:
-        self._directions: Directions = principal_directions(
-            objective, scores, self._sampler, self._n_directions
-        )
-        self._leading = leading = self._directions.basis[:, : self._n_leading]
-        self._overlaps = leading.T.astype(float) @ leading
+        directions = principal_directions(objective, scores, self._sampler, self._n_directions)
+        self._directions: Directions = directions
+        leading = directions.basis[:, : self._n_leading]
+        self._n_leading, self._overlaps = leading.shape[1], leading.T.astype(float) @ leading
         self._turned = objective.matrix.split(None)
-        if self._sampler.size == np.inf:
+        if directions.unexplained is not None and self._sampler.size == np.inf:
             turn = partial(turned_rows, centre=objective.centre, basis=leading)
             self._turned, _ = objective.matrix.sweep(turn)
         # Outliers bind some classes together, which cannot be seen class by class.
-        is_whole, has_outliers = self._directions.unexplained is None, self._directions.has_outliers
-        if is_whole and not has_outliers and objective.levels is None:
+        if directions.has_outliers:
+            self.doubt = 1e20
+        elif directions.unexplained is None and objective.levels is None:
             self.doubt = 10.0
 
     def _measure(self, objective: Objective, scores: PerPart) -> tuple[np.ndarray, np.ndarray]:
         if not self._turned:
             self._find_directions(objective, scores)
-        directions, l2, n_rows = self._directions, objective.l2, objective.matrix.shape[0]
         measure = partial(
-            leading_moments, centre=objective.centre, basis=self._leading, n_rows=n_rows
+            principal_moments,
+            centre=objective.centre,
+            basis=self._directions.basis,
+            n_leading=self._n_leading,
+            n_rows=objective.matrix.shape[0],
         )
-        totals, sums, grams, together = self._sampler.sweep(
-            objective, scores, measure, self._turned
-        )
-        if not np.isfinite(grams).all():
+        moments = PrincipalMoments(*self._sampler.sweep(objective, scores, measure, self._turned))
+        if not np.isfinite(moments.squares.sum()):
             refuse_values(objective.matrix)
-        centred = _centred_grams(grams)
-        variances = directions.variances[:, None].copy()
-        variances[: centred.shape[1], 0] = np.einsum("kjj->j", centred) / totals.sum()
-        self._leading_inverse = np.linalg.inv(centred + l2 * self._overlaps)
-        ridge = l2 * (directions.basis**2).sum(axis=0)[:, None] + 1e-13
-        self._turned_inverse = 1 / (variances * totals + ridge)
-        if directions.unexplained is not None:
+        self._invert(moments, objective.l2)
+        return moments.totals, moments.sums
+
+    def _invert(self, moments: PrincipalMoments, l2: float) -> None:
+        directions, (totals, sums, squares, grams, together) = self._directions, moments
+        grams = _centred_grams(grams)
+        self._leading_inverse = np.linalg.inv(grams + l2 * self._overlaps)
+        if directions.unexplained is None:
+            curvatures = _centred(squares, directions.turn(sums), totals)
+        else:
+            curvatures = np.outer(directions.variances, totals)
+            curvatures[: self._n_leading] = np.einsum("kjj->jk", grams)
             # Within the rest, the widest directions are well above the mean, and set the pace.
-            self._inverse = _reciprocal(2.5 * directions.unexplained[:, None] * totals + l2)
-            widest = variances[-8:].mean() * totals.max()
+            rest = 2.5 * directions.unexplained[:, None] * _centred(squares, sums, totals)
+            self._inverse = _reciprocal(rest + l2)
+            widest = curvatures[-8:].mean(axis=0).max()
             self.condition = 1 + widest / (l2 * directions.scale.min() ** 2 + 1e-300)
-        if objective.n_outputs > 1:
+        ridge = l2 * (directions.basis**2).sum(axis=0)[:, None] + 1e-13
+        self._turned_inverse = 1 / (curvatures + ridge)
+        if len(totals) > 1:
+            variances = curvatures.sum(axis=1, keepdims=True) / totals.sum()
             self._coupling = Coupling(directions, together, variances, ridge)
-        return totals, sums
 
     def _solve_centred(self, gradient: np.ndarray) -> np.ndarray:
-        directions, count = self._directions, self._leading.shape[1]
+        directions, count = self._directions, self._n_leading
         turned = directions.turn(gradient)
         solved = turned * self._turned_inverse
         solved[:count] = (self._leading_inverse @ turned[:count].T[:, :, None])[:, :, 0].T

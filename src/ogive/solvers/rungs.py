@@ -97,10 +97,13 @@ def _principal_rung(objective: Objective, sampler: Sampler, count: int, n_leadin
         setup = ((4 * ROWS_PER_DIRECTION + 30) * n_columns + 100 * count) * count**2 * FLOP
     size = max(3000, 40.0 * n_outputs, 8 * n_leading * n_outputs**0.5)
     refresh = n_outputs * (CALL + 35 * n_leading**3 * FLOP)
-    turning = 2 * n_columns * n_leading * FLOP
-    if n_rows < 2 * size or objective.matrix.is_sparse:  # Every row, turned once and for all.
-        size, setup = np.inf, setup + n_rows * turning
+    size = size if n_rows > 2 * size and not objective.matrix.is_sparse else np.inf
+    turning = (
+        2 * min(size, n_rows) * n_columns * (count if count == n_columns else n_leading) * FLOP
+    )
+    if size == np.inf and count < n_columns:  # Every row is turned once and for all.
+        setup += turning
     else:
-        refresh += size * turning
+        refresh += turning
     refresh += pass_cost(objective) * (0.3 + min(size / n_rows, 1))
     return Rung(partial(PrincipalHessian, sampler.resized(size), count, n_leading), refresh, setup)
