@@ -29,7 +29,7 @@ class Directions:
     variances: np.ndarray
     """Along each direction."""
     unexplained: np.ndarray | None = None
-    """The share of each column's variance that lies outside the basis, unless that holds every direction."""
+    """The share of each column's variance outside the basis. None if that is whole."""
     has_outliers: bool = False
     """Whether a few rows, far beyond the usual ones, make up some column's curvature."""
 
