@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array, namespace, to_numpy
+from ogive.matrix import sparse_kernels
 from ogive.matrix.base import LocalMatrix, Matrix
-from ogive.matrix.compiled import kernel
 
 
 def is_sparse(block: Array) -> bool:
@@ -82,28 +82,6 @@ def multiply(matrix: LocalMatrix, weights: np.ndarray, dtype: Any = None) -> Arr
     return stack_rows(matrix.sweep(multiply_part)[1][0])
 
 
-@kernel
-def _add_sparse_gram(
-    values: np.ndarray, columns: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: Array
-) -> None:
-    """Add the rows' weighted Gram matrix to one triangle of `out`, and their sum to its edge."""
-    for row in range(len(weights)):
-        first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        for a in range(first, last):
-            weighted, line = weights[row] * values[a], out[np.uint64(columns[a])]
-            line[-1] += weighted
-            for b in range(a, last):
-                line[np.uint64(columns[b])] += weighted * values[b]
-
-
-@kernel
-def _mirror(square: Array) -> None:
-    """Make a matrix symmetric, whichever triangle each entry was added to."""
-    for i in range(len(square)):
-        for j in range(i):
-            square[i, j] = square[j, i] = square[i, j] + square[j, i]
-
-
 def part_gram(
     part: LocalMatrix,
     index: np.ndarray | None,
@@ -121,7 +99,7 @@ def part_gram(
         if columns is not None:
             block = block[:, part.place(columns)]
         if part.is_sparse:
-            _add_sparse_gram(block.data, block.indices, block.indptr, weights[span], result)
+            sparse_kernels.add_gram(block.data, block.indices, block.indptr, weights[span], result)
             continue
         root = part.place(weights[span] ** 0.5, dtype)
         is_copy = index is not None or centre is not None
@@ -129,7 +107,7 @@ def part_gram(
         products += to_numpy(dot(block.T, block))
         sums += to_numpy(dot(block.T, root))
     if part.is_sparse:
-        _mirror(result)
+        sparse_kernels.mirror(result)
     result[:-1, -1] = sums
     result[-1, -1] = float(weights.sum())
     return result

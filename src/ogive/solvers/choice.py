@@ -9,10 +9,10 @@ from ogive.matrix.products import correlation
 from ogive.solvers.costs import pass_cost
 from ogive.solvers.dual import DualAscent, suits_dual
 from ogive.solvers.ladder import Ladder
+from ogive.solvers.lasso.proximal import ProximalNewton
 from ogive.solvers.newton import Newton
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.preparation import with_float32_copy
-from ogive.solvers.proximal import ProximalNewton
 from ogive.solvers.row_space import RowSpace, row_space_cost
 from ogive.solvers.small import SmallNewton, is_small
 from ogive.solvers.small_design import SmallDesign

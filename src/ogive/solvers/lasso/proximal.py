@@ -11,43 +11,24 @@ import numpy as np
 from ogive.errors import InputError
 from ogive.matrix.columns import Columns, DenseColumns, SparseColumns
 from ogive.solvers.costs import pass_cost
-from ogive.solvers.lasso_columns import ColumnModel
-from ogive.solvers.lasso_hessian import LARGEST_HESSIAN, HessianModel, hessian_step_cost
+from ogive.solvers.lasso.column_model import ColumnModel
+from ogive.solvers.lasso.hessian_model import LARGEST_HESSIAN, HessianModel, hessian_step_cost
+from ogive.solvers.lasso.quadratic import class_shifts
+from ogive.solvers.lasso.working_set import Proposal, WorkingSet, working_set
 from ogive.solvers.line_search import advance, last_step
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.stopping import PROMISED_GAP, Floor, Goal, Solution
 
-_FEWEST_NEWCOMERS = 200
+Model = ColumnModel | HessianModel
 
 
-def working_set(objective: Objective, point: Point, last_size: int) -> tuple[np.ndarray, bool]:
-    """A mask over the weights, and whether it holds all that want to move."""
-    working = point.parameters[:-1] != 0
-    pushes = abs(point.gradient[:-1]).ravel()
-    newcomers = np.flatnonzero((pushes > objective.l1) & ~working.ravel())
-    # It grows faster while nearly every newcomer stays.
-    in_use = int(working.sum())
-    room = in_use * (4 if in_use > 0.9 * last_size else 1)
-    room = max(room, _FEWEST_NEWCOMERS, len(newcomers) // 100)
-    is_complete = len(newcomers) <= room
-    if not is_complete:
-        newcomers = newcomers[np.argpartition(pushes[newcomers], -room)[-room:]]
-    working.flat[newcomers] = True
-    return working, is_complete
-
-
-def shift_classes(objective: Objective, parameters: np.ndarray, columns: np.ndarray) -> float:
-    """Add to each column, in every class, the number that lowers the penalty most. Returns by what.
-
-    The loss cannot tell. The penalty is piecewise quadratic in that number, and least at the
-    median of its kinks and of the points where each piece would be least.
-    """
-    old, l1, l2 = parameters[columns], objective.l1, objective.l2
-    n_classes = old.shape[1]
-    pulls = l1 * (n_classes - 2 * np.arange(n_classes + 1)) - l2 * old.sum(1, keepdims=True)
-    least = pulls / max(l2 * n_classes, 1e-200)
-    parameters[columns] = new = old + np.median(np.hstack([-old, least]), axis=1, keepdims=True)
-    return float((l1 * (abs(old) - abs(new)) + l2 / 2 * (old - new) * (old + new)).sum())
+def _shift_classes(objective: Objective, point: Point, proposal: Proposal) -> Proposal:
+    """The same scores under the least penalty."""
+    columns = np.flatnonzero(proposal.parameters[:-1].any(axis=1))
+    old, l1, l2 = proposal.parameters[columns], objective.l1, objective.l2
+    proposal.parameters[columns] = new = old + class_shifts(old, l1, l2)
+    gain = (l1 * (abs(old) - abs(new)) + l2 / 2 * (old - new) * (old + new)).sum() / point.value
+    return proposal._replace(gain=proposal.gain + abs(gain), gap=proposal.gap + abs(gain))
 
 
 class ProximalNewton:
@@ -57,29 +38,21 @@ class ProximalNewton:
         self._columns: Columns | None = None
 
     def run(self, objective: Objective, point: Point, goal: Goal) -> Solution:
-        model, floor, n_iter = self._first_model(objective), Floor(), 0
-        working = point.parameters[:-1] != 0
+        model, floor, n_iter, before = self._first_model(objective), Floor(), 0, point
         while True:
-            working, is_complete = working_set(objective, point, int(working.sum()))
-            columns = np.flatnonzero(working.any(axis=1))
-            cost = hessian_step_cost(objective, len(columns))
-            if isinstance(model, HessianModel) and cost == np.inf:
-                model = self._column_model(objective)
-            elif isinstance(model, ColumnModel) and is_complete and model.spent > 4 * cost:
-                # Correlated columns make sweeps crawl, and cannot slow a Hessian.
-                model = HessianModel(is_whole=False)
-
-            parameters, gain = model.minimize(objective, point, working)
+            working, before = working_set(objective, point, before), point
+            model = self._next_model(objective, model, working)
+            proposal = model.minimize(objective, point, working, goal)
             if objective.n_outputs > 1:
-                gain += shift_classes(objective, parameters, columns)
-            gain = abs(gain) / point.value
-            gap = gain * model.doubt
+                proposal = _shift_classes(objective, point, proposal)
+            parameters, gain, gap, move = proposal
             is_floor = floor.is_reached(gain, objective.noise, point.move)
             if is_floor and objective.dtype is np.float32:
                 objective, floor = objective.in_float64(), Floor()
                 point = objective.at(point.parameters)
                 continue
-            if is_complete and (gain == 0 or is_floor or goal.is_met(gap, point.move)):
+            is_done = gain == 0 or is_floor or goal.is_met(gap, min(move, point.move))
+            if is_done and working.is_complete:
                 final = last_step(objective, point, parameters, n_iter)
                 return goal.finished(final, gap, n_iter, point.needs_float64)
             if goal.is_spent(n_iter):
@@ -90,19 +63,28 @@ class ProximalNewton:
             if is_troubled and objective.dtype is np.float32:
                 objective, point = objective.in_float64(), reached or point
                 reached = objective.at(point.parameters)._replace(swing=point.swing)
-            if is_troubled and isinstance(model, ColumnModel) and cost < np.inf:
+            if is_troubled and isinstance(model, ColumnModel) and model.budget < np.inf:
                 model, reached = HessianModel(is_whole=False), reached or point
             if reached is None:
                 return Solution(point.parameters, gap <= PROMISED_GAP, gap, n_iter)
             point, n_iter = reached, n_iter + 1
 
-    def _first_model(self, objective: Objective) -> ColumnModel | HessianModel:
+    def _first_model(self, objective: Objective) -> Model:
         matrix = objective.matrix
         if hessian_step_cost(objective, matrix.shape[1]) < max(10 * pass_cost(objective), 2e-3):
             return HessianModel(is_whole=True)
         if not matrix.in_memory or (matrix.is_sparse and objective.shift is not None):
             return HessianModel(is_whole=False)
         return self._column_model(objective)
+
+    def _next_model(self, objective: Objective, model: Model, working: WorkingSet) -> Model:
+        cost = hessian_step_cost(objective, len(working.columns))
+        if isinstance(model, HessianModel):
+            return model if cost < np.inf else self._column_model(objective)
+        # Correlated columns make sweeps crawl, and cannot slow a Hessian.
+        model.budget = 4 * cost
+        is_crawling = working.is_complete and model.spent > model.budget
+        return HessianModel(is_whole=False) if is_crawling else model
 
     def _column_model(self, objective: Objective) -> ColumnModel:
         matrix: Any = objective.matrix
