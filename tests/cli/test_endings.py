@@ -80,16 +80,28 @@ def test_one_class_is_refused(run):
     assert "only '1'" in run.error("train", "one")
 
 
-def test_a_full_disk_leaves_the_earlier_model(customers, model):
-    def fill_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+def fill_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
 
+
+def test_a_full_disk_leaves_the_earlier_model(customers, model):
     before = model.read_bytes()
     command = [*OGIVE, "train", customers, "--target", "churn", "--C", "2", "-o", model]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=fill_disk)
     assert (result.returncode, result.stderr) == (1, "Error: model.ogive: File too large\n")
     assert model.read_bytes() == before
     assert sorted(map(str, Path().iterdir())) == ["customers.csv", "model.ogive"]
+
+
+def test_a_full_disk_is_named_when_polars_meets_it(customers, model):
+    command = [*OGIVE, "predict", model, customers, "-o", "out.parquet"]
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=fill_disk)
+    assert result.stderr.startswith("Error: out.parquet: File too large")
+    assert sorted(map(str, Path().iterdir())) == ["customers.csv", "model.ogive"]
+
+
+def test_a_dash_names_standard_output(run, customers, model):
+    assert len(run.table("predict", model, customers, "-o", "-")) == 600
 
 
 def test_a_closed_pipe_ends_quietly(customers, model):

@@ -49,6 +49,7 @@ def predict(
     from ogive.workflow.output import check_table_path, write_table
     from ogive.workflow.prediction import Request, prediction_blocks
 
+    output = None if output == Path("-") else output
     check_table_path(output, [model_path, *inputs])
     model = load(model_path)
     request = Request(

@@ -50,8 +50,15 @@ def _write_parquet(blocks: Iterable[pl.DataFrame], path: Path) -> None:
         parts = []
         for number, block in enumerate(blocks):
             parts.append(Path(folder, f"{number}.parquet"))
-            block.write_parquet(parts[-1])
-        pl.scan_parquet(parts, glob=False).sink_parquet(path)
+            _sink(block.lazy(), parts[-1])
+        _sink(pl.scan_parquet(parts, glob=False), path)
+
+
+def _sink(rows: pl.LazyFrame, path: Path) -> None:
+    try:
+        rows.sink_parquet(path)
+    except pl.exceptions.ComputeError as error:  # which is how Polars reports a full disk
+        raise OSError(str(error).rpartition("IO error: ")[2]) from error
 
 
 def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
