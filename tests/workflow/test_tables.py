@@ -44,6 +44,13 @@ def test_reordered_columns_without_a_header_are_refused(frame, headerless, order
         model.predict(headerless(frame[order.split()].head(20)))
 
 
+def test_labels_in_another_place_are_refused(frame, headerless):
+    frame = frame.select("age", pl.col("y").eq("in").cast(int))
+    model = ogive.train(headerless(frame, "known.csv"), target=-1, C=1)
+    with pytest.raises(ogive.InputError, match="labels seem to be in column 1"):
+        model.predict(headerless(frame[:, ::-1]))
+
+
 def test_a_header_of_places_reorders_them(frame, headerless):
     known = headerless(frame, "known.csv")
     model = ogive.train(known, target=-1, C=1)

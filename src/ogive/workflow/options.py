@@ -24,6 +24,8 @@ _ONLY_FOR = {
 _IMPLIED_FEATURES = {"size": "pixels", "backbone": "pretrained", "degree": "polynomial"}
 _SOLVERS = ("auto", "gd", "sgd", "adam")
 _DESCENT = ("activation", "learning_rate", "epochs", "batch_size")
+_CONVEX = ("l1_ratio", "scheduler")
+_POSITIVE = ("size", "degree", "C", "learning_rate", "epochs", "batch_size")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,34 +113,42 @@ class Options:
 
     def check(self, kind: str) -> None:
         """Refuse values that make no sense, and options that would be ignored."""
-        given = self.given()
-        for other, names in _ONLY_FOR.items():
-            for name in given.keys() & names if other != kind else ():
-                raise InputError(f"{_flag(name)} is for {KINDS[other]}, not for {KINDS[kind]}.")
         if self.features not in _FEATURES[kind]:
             choices = ", ".join(_FEATURES[kind])
             raise InputError(f"For {KINDS[kind]}, --features is one of: {choices}.")
-        for name in given.keys() & _IMPLIED_FEATURES:
-            implied = _IMPLIED_FEATURES[name]
-            if self.features not in ("auto", implied) or (self.size and self.backbone):
-                raise InputError(f"{_flag(name)} goes only with --features {implied}.")
+        self._check_ranges()
+        for name in self.given():
+            self._check_use(name, kind)
+
+    def _check_use(self, name: str, kind: str) -> None:
+        flag = _flag(name)
+        for other, names in _ONLY_FOR.items():
+            if name in names and other != kind:
+                raise InputError(f"{flag} is for {KINDS[other]}, not for {KINDS[kind]}.")
+        implied = _IMPLIED_FEATURES.get(name)
+        if implied and (self.features not in ("auto", implied) or (self.size and self.backbone)):
+            raise InputError(f"{flag} goes only with --features {implied}.")
+        if name in _DESCENT and self.is_convex:
+            raise InputError(
+                f"{flag} does not go with plain logistic regression. Add --hidden or --solver."
+            )
+        if name in _CONVEX and not self.is_convex:
+            raise InputError(f"{flag} does not go with --hidden or --solver.")
+
+    def _check_ranges(self) -> None:
         if (self.size or 0) > SIZE_LIMIT:
             raise InputError(f"--size can be {SIZE_LIMIT} at most.")
         if self.solver not in _SOLVERS:
             raise InputError(f"--solver is one of: {', '.join(_SOLVERS)}.")
-        for name in given.keys() & {"size", "degree", "C", "learning_rate", "epochs", "batch_size"}:
-            if not given[name] > 0 or (given[name] == math.inf and name != "C"):
-                raise InputError(f"{_flag(name)} must be a number above 0, not {given[name]}.")
+        for name, value in self.given().items():
+            if name in _POSITIVE and (not value > 0 or (value == math.inf and name != "C")):
+                raise InputError(f"{_flag(name)} must be a number above 0, not {value}.")
         if any(width < 1 for width in self.hidden):
             raise InputError("Every layer in --hidden needs at least one unit.")
         if not 0 <= self.l1_ratio <= 1:
             raise InputError(f"--l1-ratio must be from 0 to 1, not {self.l1_ratio}.")
         if self.seed < 0:
             raise InputError("--seed cannot be negative.")
-        for name in given.keys() & (_DESCENT if self.is_convex else {"l1_ratio", "scheduler"}):
-            model = "plain logistic regression" if self.is_convex else "--hidden or --solver"
-            advice = " Add --hidden or --solver." if self.is_convex else ""
-            raise InputError(f"{_flag(name)} does not go with {model}.{advice}")
 
 
 def _flag(name: str) -> str:

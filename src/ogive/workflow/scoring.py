@@ -43,6 +43,8 @@ def scored_blocks(
     for block in kind.read_for(model.features, data, options, progress, labelled=labelled):
         notices += [notice for notice in block.notices if notice not in notices]
         if model.kind == "tables":
+            if not n_done:
+                kind.check_order(model.features, model.classes, block.values, name_of(data))
             unseen.update(kind.unseen(model.features, block.values))
         yield block, model.scores(block.values)
         n_done += len(block)

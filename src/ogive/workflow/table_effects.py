@@ -1,24 +1,18 @@
-"""What a model makes of each column: over all rows, and as the reasons for one row."""
+"""What a model makes of each column, over all rows."""
 
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ogive.features.tables import TableEncoding
-from ogive.features.tables.categories import Category, Cycle
-from ogive.features.tables.numbers import Number, as_numbers, spread_quantiles
+from ogive.features.tables.numbers import as_numbers, spread_quantiles
 from ogive.features.tables.text import Text
 from ogive.network import Layer, output_scores
-from ogive.readers.tables import Table
 from ogive.readers.tables.dates import DAY_ZERO
-from ogive.report.results import ColumnReading, Effect
+from ogive.report.results import Effect
 
-if TYPE_CHECKING:
-    from ogive.workflow.model import Model
-
-N_REASONS = 3
 _MOST_EFFECTS = 12
 _MOST_GROUPS = 10
 _MOST_ROWS = 20_000
@@ -33,25 +27,6 @@ class _Group(NamedTuple):
 
     value: Any
     rows: np.ndarray
-
-
-def read_as(features: Any, table: Table) -> list[ColumnReading]:
-    """How each column of the training table was taken."""
-    encoding: TableEncoding = features.encoding
-    own: dict[str, list[Any]] = {}
-    for encoder in encoding.encoders:
-        if encoder is not encoding.products:
-            own.setdefault(encoder.columns[0], []).append(encoder)
-    readings = []
-    for name in table.schema.names:
-        if name == table.schema.target:
-            kind, note = "target", ""
-        elif name in own:
-            kind, note = _in_words(own[name], table.frame[name], table.types[name].unit)
-        else:
-            kind, note = "dropped", encoding.dropped.get(name, "as asked")
-        readings.append(ColumnReading(name=name, read_as=kind, note=note))
-    return readings
 
 
 def sample_contributions(
@@ -77,9 +52,9 @@ def sample_contributions(
     return rows, dict(sorted(added.items(), key=lambda item: -spread_of(item[1])))
 
 
-def find_effects(model: "Model", frame: pl.DataFrame, labels: np.ndarray) -> list[Effect]:
+def find_effects(model: Any, frame: pl.DataFrame, labels: np.ndarray) -> list[Effect]:
     """The columns that matter most, each with its effect beside the rates that were observed."""
-    encoding = _encoding(model)
+    encoding = model.features.encoding
     rows, added = sample_contributions(encoding, frame, model.layers)
     # For a network this is rough, and only picks the words to show.
     weights = reduce(np.matmul, (layer.weights for layer in model.layers))
@@ -108,57 +83,6 @@ def find_effects(model: "Model", frame: pl.DataFrame, labels: np.ndarray) -> lis
     return effects
 
 
-def reasons(model: "Model", values: Table) -> list[list[str]]:
-    """For each row, the columns that move its score furthest from a typical row's.
-
-    With two classes the score is the second class's, and otherwise that of the row's likeliest.
-    """
-    encoding, weights, frame = _encoding(model), model.layers[0].weights, values.frame
-    is_binary = weights.shape[1] == 1
-    outputs = np.zeros(len(frame), int) if is_binary else model.scores(values).argmax(axis=1)
-    by_column = encoding.contributions(frame, weights, outputs[:, None])
-    added = np.hstack(list(by_column.values()))
-    strongest = np.argsort(-np.abs(added), axis=1, kind="stable")[:, :N_REASONS]
-    classes = pl.Series(model.classes).gather(outputs + is_binary)
-    sentences = np.empty(strongest.shape, object)
-    for position, name in enumerate(by_column):
-        rows, places = np.nonzero(strongest == position)
-        raises = added[rows, position] > 0
-        if text := _text_encoder(encoding, name, weights):
-            fact = _strongest_terms(*text, frame[rows], outputs[rows], raises)
-        else:
-            fact = " = " + _shown(frame[name][rows])
-        verb = pl.Series(["lowers", "raises"]).gather(raises.astype(int))
-        sentences[rows, places] = (
-            name + fact + " (" + verb + " p_" + classes[rows] + ")"
-        ).to_numpy()
-    moved = np.take_along_axis(added, strongest, axis=1) != 0
-    return [row[:count] for row, count in zip(sentences.tolist(), moved.sum(axis=1), strict=True)]
-
-
-def _encoding(model: Any) -> TableEncoding:
-    return model.features.encoding
-
-
-def _in_words(encoders: list[Any], column: pl.Series, unit: str) -> tuple[str, str]:
-    first = encoders[0]
-    if isinstance(first, Text):
-        return "text", f"{first.width:,} words and pairs of words"
-    if isinstance(first, Category):
-        if column.dtype == pl.Boolean:
-            return "boolean", ""
-        pooled = f", and a pool of {len(first.rare):,} rare" if len(first.rare) else ""
-        return "category", f"{len(first.levels):,} value{'s' * (len(first.levels) != 1)}{pooled}"
-    assert isinstance(first, Number)
-    notes = [f"in {unit}"] if unit else []
-    if column.dtype == pl.Datetime:
-        notes = [", ".join(["trend", *(own.part for own in encoders if isinstance(own, Cycle))])]
-    if first.is_flagged:
-        share = column.null_count() / len(column)
-        notes.append(f"{f'{share:.0%}' if share >= 0.01 else 'a few'} missing, filled and flagged")
-    return "date" if column.dtype == pl.Datetime else "number", "; ".join(notes)
-
-
 def spread_of(added: np.ndarray) -> float:
     return float(np.sqrt(added.var(axis=0).mean()))
 
@@ -183,7 +107,7 @@ def _opposed_stretch(effect: Effect) -> list[int] | None:
     return sorted(divmod(int(clarity.argmax()), len(rates))) if clarity.any() else None
 
 
-def _text_encoder(
+def text_encoder(
     encoding: TableEncoding, name: str, weights: np.ndarray
 ) -> tuple[Text, np.ndarray] | None:
     """The encoder of a column of free text, and its share of the weights."""
@@ -194,14 +118,14 @@ def _text_encoder(
 
 
 def _groups(encoding: TableEncoding, column: pl.Series, weights: np.ndarray) -> list[_Group]:
-    if text := _text_encoder(encoding, column.name, weights):
+    if text := text_encoder(encoding, column.name, weights):
         return _by_term(*text, column)
     if column.dtype in (pl.Float64, pl.Datetime):
         return _by_range(column)
-    shown = _shown(column)
-    counts = shown.alias("value").value_counts().sort("count", "value", descending=[True, False])
+    texts = shown(column)
+    counts = texts.alias("value").value_counts().sort("count", "value", descending=[True, False])
     commonest = sorted(counts["value"].head(_MOST_GROUPS))
-    return [_Group(value, np.flatnonzero((shown == value).to_numpy())) for value in commonest]
+    return [_Group(value, np.flatnonzero((texts == value).to_numpy())) for value in commonest]
 
 
 def _by_range(column: pl.Series) -> list[_Group]:
@@ -218,7 +142,7 @@ def _by_range(column: pl.Series) -> list[_Group]:
     has_many_blanks = len(present) < 0.7 * len(column)
     if column.dtype == pl.Float64 and not has_many_blanks:
         return [_Group(float(np.median(numbers[rows])), rows) for rows in ranges]
-    named = [_Group(" to ".join(dict.fromkeys(_shown(column[r[[0, -1]]]))), r) for r in ranges]
+    named = [_Group(" to ".join(dict.fromkeys(shown(column[r[[0, -1]]]))), r) for r in ranges]
     return named + [_Group(_BLANK, np.flatnonzero(np.isnan(numbers)))] * has_many_blanks
 
 
@@ -232,28 +156,15 @@ def _by_term(encoder: Text, weights: np.ndarray, column: pl.Series) -> list[_Gro
     return [_Group(encoder.terms[term], rows[terms == term]) for term in chosen]
 
 
-def _strongest_terms(
-    encoder: Text, weights: np.ndarray, frame: pl.DataFrame, outputs: np.ndarray, raises: np.ndarray
-) -> pl.Series:
-    """For each row, the term that pushes hardest in the direction of the whole text."""
-    rows, terms, values = np.broadcast_arrays(*next(encoder.encode(frame)))
-    push = values * weights[terms, outputs[rows]] * np.where(raises[rows], 1, -1)
-    order = np.lexsort((-push, rows))
-    firsts = order[np.unique(rows[order], return_index=True)[1]]
-    facts = [" has no known word"] * len(frame)
-    for row, term in zip(rows[firsts], terms[firsts], strict=True):
-        facts[row] = f" has '{encoder.terms[term]}'"
-    return pl.Series(facts, dtype=pl.String)
-
-
-def _shown(column: pl.Series) -> pl.Series:
+def shown(column: pl.Series) -> pl.Series:
+    """Typed values as a person would write them."""
     if column.dtype == pl.Boolean:
-        shown = pl.Series(["no", "yes"]).gather(column.cast(pl.UInt8))
+        texts = pl.Series(["no", "yes"]).gather(column.cast(pl.UInt8))
     elif column.dtype == pl.Datetime:
-        shown = column.dt.strftime("%Y-%m-%d %H:%M").str.strip_prefix(f"{DAY_ZERO} ")
-        shown = shown.str.strip_suffix(" 00:00")
+        texts = column.dt.strftime("%Y-%m-%d %H:%M").str.strip_prefix(f"{DAY_ZERO} ")
+        texts = texts.str.strip_suffix(" 00:00")
     elif column.dtype == pl.Float64:
-        shown = column.round_sig_figs(7).cast(pl.String).str.strip_suffix(".0")
+        texts = column.round_sig_figs(7).cast(pl.String).str.strip_suffix(".0")
     else:
-        shown = column.cast(pl.String)
-    return shown.fill_null(_BLANK)
+        texts = column.cast(pl.String)
+    return texts.fill_null(_BLANK)

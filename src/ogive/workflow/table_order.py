@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
-from ogive.features.tables import TableEncoding
 from ogive.features.tables.categories import Category
 from ogive.features.tables.numbers import Number, as_numbers
+from ogive.readers.tables import Table
 from ogive.readers.tables.reader import ORDER_ADVICE
+from ogive.spelling import fold
+from ogive.workflow.table_features import TableFeatures
 
 # A misfit is a mean squared standard score, so it is about 1 for a column in its own place.
 _ODD = 4.0
@@ -15,13 +17,19 @@ _WORST = 25.0
 _FEWEST_ROWS = 3
 
 
-def check_order(encoding: TableEncoding, frame: pl.DataFrame, source: str) -> None:
+def check_order(features: TableFeatures, classes: list[str], table: Table, source: str) -> None:
     """Refuse columns that would fit far better in each other's places.
 
     Values that have merely drifted fit no other place, or find it taken.
     """
-    if len(frame) < _FEWEST_ROWS:
+    encoding, frame = features.encoding, table.frame
+    if table.schema.has_header or len(frame) < _FEWEST_ROWS:
         return
+    if found := _misplaced_labels(table.cells, features.schema.target, classes):
+        raise InputError(
+            f"The labels seem to be in {found} of {source}, and the model learned them in "
+            f"{features.schema.target}. {ORDER_ADVICE}"
+        )
     numbers = [each for each in encoding.encoders if isinstance(each, Number)]
     categories = [each for each in encoding.encoders if isinstance(each, Category)]
     for encoders, misfits in (
@@ -34,6 +42,18 @@ def check_order(encoding: TableEncoding, frame: pl.DataFrame, source: str) -> No
                 f"The values in {found} of {source} look like those that the model learned in "
                 f"{learned}. {ORDER_ADVICE}"
             )
+
+
+def _misplaced_labels(
+    cells: pl.DataFrame | None, target: str | None, classes: list[str]
+) -> str | None:
+    """A column of nothing but the classes, if the target's place holds too many values for them."""
+    if cells is None or target not in cells.columns:
+        return None
+    names, head = set(fold(pl.Series(classes))), cells.head(1000)
+    if fold(head[target]).n_unique() <= 2 * len(names) + 1:
+        return None
+    return next((column.name for column in head if set(fold(column.unique())) <= names), None)
 
 
 def _number_misfits(encoders: list[Number], frame: pl.DataFrame) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -28,14 +28,13 @@ from ogive.workflow.classes import match
 from ogive.workflow.kinds import name_of
 from ogive.workflow.options import Options
 from ogive.workflow.splits import Folds
-from ogive.workflow.table_effects import find_effects, read_as, reasons
+from ogive.workflow.table_effects import find_effects
 from ogive.workflow.table_features import TableFeatures
 from ogive.workflow.table_order import check_order
+from ogive.workflow.table_readings import read_as
+from ogive.workflow.table_reasons import reasons
 
-if TYPE_CHECKING:
-    from ogive.workflow.model import Model
-
-__all__ = ["reasons"]
+__all__ = ["check_order", "reasons"]
 
 LARGE_BYTES = 400_000_000
 LARGE_CELLS = 50_000_000
@@ -99,12 +98,7 @@ def restore_features(
 def read_for(
     features: TableFeatures, data: Any, options: Options, progress: Progress, *, labelled: bool
 ) -> Iterator[Examples]:
-    for index, block in enumerate(
-        read_by_schema(features.schema, data, options, labelled=labelled)
-    ):
-        if index == 0 and not block.values.schema.has_header:
-            check_order(features.encoding, block.values.frame, name_of(data))
-        yield block
+    return read_by_schema(features.schema, data, options, labelled=labelled)
 
 
 def read_by_schema(
@@ -141,7 +135,7 @@ def carried(examples: Examples, names: list[str]) -> pl.DataFrame:
 
 
 def describe(
-    model: "Model", values: Table, labels: np.ndarray, folds: Folds, progress: Progress
+    model: Any, values: Table, labels: np.ndarray, folds: Folds, progress: Progress
 ) -> TableFindings:
     """How each column was read, which matter most, and whether one gives the answer away."""
     from ogive.workflow.table_dominance import find_dominant  # Predicting needs no solver.

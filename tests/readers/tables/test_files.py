@@ -111,6 +111,8 @@ def test_total_can_be_an_ordinary_category(read):
         ("?,a,3\n2.5,b,4\n3.5,a,1\n", ["column 1", "column 2", "column 3"]),
         ("ham\thello you\nspam\twin now\nham\tsee you\n", ["column 1", "column 2"]),
         ("label\ttext\nspam\twin now\nham\tsee you\n", ["label", "text"]),
+        ("Messages\t\n" + "ham\thello you\nspam\twin now\n" * 15, ["column 1", "column 2"]),
+        ("７８．５,0\n43.5,0\n60.2,1\n", ["column 1", "column 2"]),
         ("Survey\ncolour,size\nred,big\nblue,small\n", ["colour", "size"]),
         ("town,2019,2020\nAyr,5,8\nEly,7,3\n", ["town", "2019", "2020"]),
         (",a,a\n0,5,6\n1,7,3\n", ["column 1", "a", "a (column 3)"]),

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import pairwise
@@ -18,7 +19,7 @@ Rows = list[list[str]]
 
 _MOST_TITLE_ROWS = 50
 _MOST_FOOTER_ROWS = 10
-_FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?[.,]?\d[\d.,:/' \xa0\u202fT+-]*([eE][-+]?\d+)? ?[%$€£)Z]?")
+_FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?[.,]?\d[\d.,:/' T+-]*([eE][-+]?\d+)? ?[%$€£)Z]?")
 _TOTAL = re.compile(
     r"(grand |sub-?)?totals?( .*)?:?|sum:?|summe|gesamt|totale|totaal|合计|合計|итого|average|mean",
     re.IGNORECASE,
@@ -54,6 +55,8 @@ def find_layout(
     )
     if has_header is not False and is_named and 2 * filled[named] > filled[first]:
         header = named
+    elif not has_header and votes > 0 and _is_lone_title(rows[first:]):
+        return Layout(None, first + 1)
     elif has_header or (has_header is None and (votes > 0 or (votes == 0 and likely_header))):
         header = first
     else:
@@ -85,7 +88,7 @@ def footer_rows(cells: Cells, is_whole: bool) -> Iterator[tuple[int, str]]:
 
 
 def _is_figure(cell: str) -> bool:
-    return _FIGURE.fullmatch(cell) is not None
+    return _FIGURE.fullmatch(unicodedata.normalize("NFKC", cell)) is not None
 
 
 def _is_word(cell: str) -> bool:
@@ -113,6 +116,11 @@ def _first_table_row(rows: Rows, filled: list[int]) -> int:
     if _header_votes(rows[full], rows[full + 1 :]) >= 0:
         return full
     return next(i for i in top if i == full or not _is_note(rows[i], rows[full:]))
+
+
+def _is_lone_title(rows: Rows) -> bool:
+    """Whether a single word stands over the first of two columns, which is no way to name both."""
+    return _is_word(rows[0][0]) and not any(rows[0][1:]) and all(any(row[1:]) for row in rows[1:9])
 
 
 def _is_comment(rows: Rows, index: int) -> bool:

@@ -99,14 +99,10 @@ def open_source(data: Any, options: ReadOptions) -> Source:
     if not isinstance(data, str | Path):
         return TypedColumns(_to_polars(data), "The data frame")
     path = Path(data)
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
     if files := parquet_files(path):
         return TypedColumns(_scan_parquet(path, files), str(path))
     if path.is_dir():
         raise InputError(f"{path} is a folder without Parquet files. Name a table's file.")
-    if not path.is_file():
-        raise InputError(f"{path} is not a regular file. Save the table to one first.")
     if _signature(path) in _WORKBOOK_SIGNATURES:
         return Sheet(path, options.sheet)
     return DelimitedFile(path, options.encoding)
