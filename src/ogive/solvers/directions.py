@@ -33,11 +33,25 @@ class Directions:
     has_outliers: bool = False
     """Whether a few rows, far beyond the usual ones, make up some column's curvature."""
 
-    def turn(self, values: np.ndarray) -> np.ndarray:
-        return self.basis.T @ values.astype(self.basis.dtype)
+    def enter(self, gradient: np.ndarray) -> np.ndarray:
+        """A row per direction and then, unless those are all, what is left in each column."""
+        turned = _product(self.basis.T, gradient)
+        if self.unexplained is None:
+            return turned.astype(float)
+        rest = gradient - _product(self.basis, turned) / self.scale[:, None] ** 2
+        return np.vstack([turned, rest])
 
-    def turn_back(self, values: np.ndarray) -> np.ndarray:
-        return self.basis @ values.astype(self.basis.dtype)
+    def leave(self, step: np.ndarray) -> np.ndarray:
+        """The transpose of `enter`, which turns a step back into weights."""
+        turned, rest = np.split(step, [self.basis.shape[1]])
+        if self.unexplained is None:
+            return _product(self.basis, turned)
+        overlap = _product(self.basis.T, rest / self.scale[:, None] ** 2)
+        return rest + _product(self.basis, turned - overlap)
+
+
+def _product(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return basis @ values.astype(basis.dtype, copy=False)
 
 
 def _drawn_rows(

@@ -28,27 +28,42 @@ def _per_class_dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 class PerClassHessian(ABC):
-    """What follows from the classes' means. A subclass stands in for the rest, about those."""
+    """What follows from the classes' means. A subclass stands in for the rest, about those.
+
+    It does so in coordinates of its own, in which the Hessian is nearly diagonal.
+    """
 
     # Two nearly equal columns could hide any gap from it, so `bound` usually decides.
     doubt = 1e5
     condition = np.inf
+    _inverse: np.ndarray
     _coupling: Coupling | None = None
 
     @abstractmethod
     def _measure(self, objective: Objective, scores: PerPart) -> tuple[np.ndarray, np.ndarray]:
-        """Prepare `_solve_centred`. Returns the classes' total curvatures and column sums."""
+        """Set `_inverse`. Returns the classes' total curvatures and column sums."""
 
-    @abstractmethod
-    def _solve_centred(self, gradient: np.ndarray) -> np.ndarray: ...
+    def _enter(self, gradient: np.ndarray) -> np.ndarray:
+        return gradient
+
+    def _leave(self, step: np.ndarray) -> np.ndarray:
+        return step
+
+    def _solve_centred(self, gradient: np.ndarray) -> np.ndarray:
+        return gradient * self._inverse
 
     def refresh(self, objective: Objective, scores: PerPart) -> None:
         self._totals, sums = self._measure(objective, scores)
         self._means = sums / self._totals
         if objective.shifted_centre is not None:
             self._means += objective.shifted_centre[:-1, None]
-        self._overall_mean = self._means @ (self._totals / self._totals.sum())
-        self._solved_means = None if objective.fit_intercept else self._solve_centred(self._means)
+        shares = self._totals / self._totals.sum()
+        # What all classes have in common is taken out first, while the digits are still there.
+        self._overall_mean = self._means @ shares * objective.fit_intercept
+        self._own_means = self._enter(self._means - self._overall_mean[:, None])
+        self._solved_means = None
+        if not objective.fit_intercept:
+            self._solved_means = self._solve_centred(self._own_means)
 
     def bound(self, gradient: np.ndarray, l2: float) -> float:
         """The duality gap: the penalty gives every direction at least its own curvature."""
@@ -56,18 +71,23 @@ class PerClassHessian(ABC):
         return np.vdot(centred, centred) / (2 * l2) + (gradient[-1] ** 2 / self._totals).sum()
 
     def solve(self, gradient: np.ndarray) -> np.ndarray:
-        means, solved_means = self._means, self._solved_means
+        means, solved_means, pull = self._own_means, self._solved_means, gradient[-1]
+        slopes = self._enter(gradient[:-1] - np.outer(self._overall_mean, pull))
         step = np.zeros_like(gradient)
         if solved_means is None:
-            step[:-1] = self._solve_centred(gradient[:-1] - means * gradient[-1])
-            step[-1] = gradient[-1] / self._totals - _per_class_dot(means, step[:-1])
+            solved = self._solve_centred(slopes - means * pull)
+            step[-1] = pull / self._totals - _per_class_dot(means, solved)
             if self._coupling:
-                step += self._coupling.extra_step(gradient, self._overall_mean)
+                extra = self._coupling.extra_step(slopes, pull)
+                solved[: len(extra) - 1] += extra[:-1]
+                step[-1] += extra[-1]
         else:
             # Without an intercept the mean is a direction like another (Sherman and Morrison).
-            solved = self._solve_centred(gradient[:-1])
+            solved = self._solve_centred(slopes)
             pivots = 1 / self._totals + _per_class_dot(means, solved_means)
-            step[:-1] = solved - solved_means * (_per_class_dot(means, solved) / pivots)
+            solved -= solved_means * (_per_class_dot(means, solved) / pivots)
+        step[:-1] = self._leave(solved)
+        step[-1] -= self._overall_mean @ step[:-1]
         if (n_classes := step.shape[1]) > 1:
             step -= step @ np.full((n_classes, 1), 1 / n_classes)
         return step
@@ -86,9 +106,6 @@ class DiagonalHessian(PerClassHessian):
             refuse_values(objective.matrix)
         self._inverse = _reciprocal(_centred(squares, sums, totals) + objective.l2)
         return totals, sums
-
-    def _solve_centred(self, gradient: np.ndarray) -> np.ndarray:
-        return gradient * self._inverse
 
 
 class PrincipalHessian(PerClassHessian):
@@ -138,31 +155,32 @@ class PrincipalHessian(PerClassHessian):
         grams = _centred_grams(grams)
         self._leading_inverse = np.linalg.inv(grams + l2 * self._overlaps)
         if directions.unexplained is None:
-            curvatures = _centred(squares, directions.turn(sums), totals)
+            curvatures = _centred(squares, directions.enter(sums), totals)
         else:
             curvatures = np.outer(directions.variances, totals)
             curvatures[: self._n_leading] = np.einsum("kjj->jk", grams)
-            # Within the rest, the widest directions are well above the mean, and set the pace.
-            rest = 2.5 * directions.unexplained[:, None] * _centred(squares, sums, totals)
-            self._inverse = _reciprocal(rest + l2)
             widest = curvatures[-8:].mean(axis=0).max()
             self.condition = 1 + widest / (l2 * directions.scale.min() ** 2 + 1e-300)
         ridge = l2 * (directions.basis**2).sum(axis=0)[:, None] + 1e-13
-        self._turned_inverse = 1 / (curvatures + ridge)
+        self._inverse = 1 / (curvatures + ridge)
+        if directions.unexplained is not None:
+            # Within the rest, the widest directions are well above the mean, and set the pace.
+            rest = 2.5 * directions.unexplained[:, None] * _centred(squares, sums, totals)
+            self._inverse = np.vstack([self._inverse, _reciprocal(rest + l2)])
         if len(totals) > 1:
             variances = curvatures.sum(axis=1, keepdims=True) / totals.sum()
-            self._coupling = Coupling(directions, together, variances, ridge)
+            self._coupling = Coupling(together, variances, ridge)
+
+    def _enter(self, gradient: np.ndarray) -> np.ndarray:
+        return self._directions.enter(gradient)
+
+    def _leave(self, step: np.ndarray) -> np.ndarray:
+        return self._directions.leave(step)
 
     def _solve_centred(self, gradient: np.ndarray) -> np.ndarray:
-        directions, count = self._directions, self._n_leading
-        turned = directions.turn(gradient)
-        solved = turned * self._turned_inverse
-        solved[:count] = (self._leading_inverse @ turned[:count].T[:, :, None])[:, :, 0].T
-        if directions.unexplained is None:
-            return directions.turn_back(solved)
-        squared_scale = directions.scale[:, None] ** 2
-        rest = (gradient - directions.turn_back(turned) / squared_scale) * self._inverse
-        return rest + directions.turn_back(solved - directions.turn(rest / squared_scale))
+        solved, count = gradient * self._inverse, self._n_leading
+        solved[:count] = (self._leading_inverse @ gradient[:count].T[:, :, None])[:, :, 0].T
+        return solved
 
 
 def _centred_grams(grams: np.ndarray) -> np.ndarray:
