@@ -11,6 +11,7 @@ from ogive.arrays import Array, to_numpy
 from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums
 from ogive.matrix.products import dot, few_rows, part_gram, read, stack_rows
+from ogive.matrix.threads import map_threads
 from ogive.solvers.objective import Objective
 from ogive.solvers.passes import Targets
 from ogive.solvers.sampling import Draw, Sampler, part_curvatures
@@ -51,7 +52,10 @@ class Directions:
 
 
 def _product(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return basis @ values.astype(basis.dtype, copy=False)
+    values = values.astype(basis.dtype, copy=False)
+    if basis.size * values.shape[1] < 3e7:
+        return basis @ values
+    return np.vstack(map_threads(lambda rows: rows @ values, np.array_split(basis, 4)))
 
 
 def _drawn_rows(
