@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from sklearn import linear_model
 from sklearn.datasets import load_digits, load_iris
 from sklearn.model_selection import StratifiedKFold
@@ -99,6 +100,21 @@ def shapes() -> Iterator[Result]:
     yield race("raw, 200,000 x 60, Fortran order", fortran, RAW[:2])
     with threadpool_limits(1):
         yield race("raw, 200,000 x 60, one thread", problem, RAW[:2])
+    weights = np.random.default_rng(0).lognormal(size=len(problem.y))
+    yield race("raw, 200,000 x 60, weights", replace(problem, weights=weights), RAW[:1])
+    rare = problem.y * (weights > 8)
+    yield race("raw, 200,000 x 60, 1% positive", replace(problem, y=rare), RAW[:2])
+    yield race("raw, 200,000 x 60, pandas", replace(problem, X=pd.DataFrame(problem.X)), RAW[:2])
+
+
+def correlated() -> Iterator[Result]:
+    """Pictures and embeddings of other sizes and class counts."""
+    for n_rows, classes, C in [(500, (2, 4), 1), (2000, (5, 7), 10), (5000, (0, 2, 3, 4, 6), 0.1)]:
+        name = f"pixels, {n_rows:,} x 784, {len(classes)} classes, C={C}"
+        yield race(name, problems.garments(n_rows, classes, C=C), PIXELS[:3])
+    for shape in [(400, 384, 2), (20_000, 1024, 2), (8000, 384, 37), (5000, 768, 1000)]:
+        name = "embeddings, {:,} x {:,}, {:,} classes".format(*shape)
+        yield race(name, problems.embeddings(*shape, seed=1), PIXELS[:3:2])
 
 
 def cross_validation() -> Iterator[Result]:
@@ -164,6 +180,7 @@ BENCHMARKS = {
     "libsvm": libsvm,
     "news20": newsgroups,
     "shapes": shapes,
+    "correlated": correlated,
     "prediction": prediction,
     "first-call": first_call,
 }

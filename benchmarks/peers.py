@@ -16,8 +16,10 @@ Fit = Callable[[], tuple[Any, Any]]
 
 
 def _fitting(model: Any, problem: Problem) -> Fit:
+    weights = {} if problem.weights is None else {"sample_weight": problem.weights}
+
     def fit() -> tuple[Any, Any]:
-        model.fit(problem.X, problem.y)
+        model.fit(problem.X, problem.y, **weights)
         return model.coef_, model.intercept_ if problem.fit_intercept else 0.0
 
     return fit

@@ -17,6 +17,7 @@ class Problem:
     C: float = 1.0
     l1_ratio: float = 0.0
     fit_intercept: bool = True
+    weights: np.ndarray | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -25,10 +26,11 @@ class Problem:
     def objective(self, coef: np.ndarray, intercept: Any = 0.0) -> float:
         """In float64, and from SciPy rather than from Ogive."""
         coef = np.asarray(coef, np.float64).reshape(-1, self.X.shape[1])
-        scores = self.X @ coef.T + np.asarray(intercept, np.float64)
+        scores = np.asarray(self.X @ coef.T) + np.asarray(intercept, np.float64)
         if len(coef) == 1:
             scores = np.hstack([np.zeros_like(scores), scores])
-        loss = (logsumexp(scores, axis=1) - scores[np.arange(len(scores)), self.y]).sum()
+        losses = logsumexp(scores, axis=1) - scores[np.arange(len(scores)), self.y]
+        loss = losses.sum() if self.weights is None else losses @ self.weights
         penalty = self.l1_ratio * abs(coef).sum() + (1 - self.l1_ratio) / 2 * (coef**2).sum()
         return float(loss + penalty / self.C)
 
@@ -91,6 +93,22 @@ def shirts() -> Problem:
 def clothes() -> Problem:
     pixels, labels = fashion_mnist()
     return Problem(pixels[:20_000] / np.float32(255), labels[:20_000])
+
+
+def garments(n_rows: int, classes: tuple[int, ...], **settings: Any) -> Problem:
+    """Some classes of Fashion-MNIST's test pictures."""
+    pixels, labels = fashion_mnist("t10k")
+    kept = np.flatnonzero(np.isin(labels, classes))[:n_rows]
+    return Problem(pixels[kept] / 255, np.searchsorted(classes, labels[kept]), **settings)
+
+
+def embeddings(n_rows: int, n_columns: int, n_classes: int, seed: int = 0) -> Problem:
+    """float32 clouds about the classes' centres, whose variances fall off as a backbone's do."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_rows) % n_classes
+    X = rng.standard_normal((n_rows, n_columns)) + rng.normal(0, 0.12, (n_classes, n_columns))[y]
+    mixing = rng.normal(0, 0.25, (n_columns, n_columns)) / np.arange(1, n_columns + 1) ** 0.5
+    return Problem((X @ mixing.T + 0.3).astype(np.float32), y)
 
 
 def text(n_rows: int = 200_000, n_words: int = 100_000, seed: int = 0, **settings: Any) -> Problem:

@@ -39,12 +39,13 @@ def race(
     model = LogisticRegression(**problem.settings)
 
     def fit() -> None:
-        model.fit(problem.X, problem.y)
+        model.fit(problem.X, problem.y, problem.weights)
 
     fit()
     seconds, memory = best_time(fit, 2.0), peak_megabytes(fit)
     value = problem.objective(model.coef_, model.intercept_)
-    exact = LogisticRegression(tol=1e-11, **problem.settings).fit(problem.X, problem.y)
+    exact = LogisticRegression(tol=1e-11, **problem.settings)
+    exact.fit(problem.X, problem.y, problem.weights)
     optimum = min(value, problem.objective(exact.coef_, exact.intercept_))
 
     finished: dict[str, float] = {}
