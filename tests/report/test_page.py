@@ -178,3 +178,9 @@ def test_a_test_set_of_one_class_and_a_name_that_is_no_text_still_give_a_page():
 
 def test_the_same_run_gives_the_same_page():
     assert page_with_everything("name") == page_with_everything("name")
+
+
+def test_an_opposition_on_one_stretch_names_its_ends(tab):
+    partly = effect("charge", [20.0, 75.0, 109.5]) | {"opposite_between": [1, 2]}
+    tab.set_content(render_page(*run(["no", "yes"], effects=[partly])))
+    assert tab.inner_text("#effects .caution").startswith("From 75 to 109.5, the effect and")
