@@ -51,3 +51,13 @@ def test_only_jpegs_that_could_have_a_copy_are_decoded_again(tmp_path, monkeypat
     monkeypatch.setattr(copies, "_full_digest", lambda path: decoded.append(path) or b"")
     copy_ids([*paths, photo(0, (400, 300), 128), photo(0, (200, 150), 50)])
     assert decoded == [paths[1]]
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_picture_used_at_its_own_size_equals_its_turned_copy(tmp_path, mode):
+    original, exif = photo(0, (16, 16)).convert(mode), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    original.save(tmp_path / "a.png")
+    original.rotate(180).save(tmp_path / "b.png", exif=exif)
+    original.rotate(180).save(tmp_path / "c.png")
+    assert copy_ids(sorted(tmp_path.iterdir())) == [0, 0, 2]

@@ -109,7 +109,9 @@ def _decoded(
             with _open(item, size) as picture:
                 small = picture.shrunk(size, size)
                 pixels[row] = np.asarray(picture.in_srgb(small))
-                if fingerprints is not None:
+                if fingerprints is not None and small is picture.image and not picture.profile:
+                    fingerprints[row] = Fingerprint.of_pixels(pixels[row])
+                elif fingerprints is not None:
                     path = item if isinstance(item, Path) else None
                     fingerprints[row] = Fingerprint.of(picture, small, path)
                 return math.prod(picture.full_size) + size * size < _TINY_PIXELS

@@ -143,6 +143,8 @@ def open_picture(path: Path, at_least: int | None = None) -> Iterator[Picture]:
 
 
 def _turn(image: Image.Image) -> Image.Transpose | None:
+    if image.format == "PNG" and not image.info:  # Looking costs a tenth of a tiny picture's time.
+        return None
     try:
         return _TURN_OF_ORIENTATION.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except (SyntaxError, ValueError, struct.error):
