@@ -112,7 +112,7 @@ def correlated() -> Iterator[Result]:
     for n_rows, classes, C in [(500, (2, 4), 1), (2000, (5, 7), 10), (5000, (0, 2, 3, 4, 6), 0.1)]:
         name = f"pixels, {n_rows:,} x 784, {len(classes)} classes, C={C}"
         yield race(name, problems.garments(n_rows, classes, C=C), PIXELS[:3])
-    for shape in [(400, 384, 2), (20_000, 1024, 2), (8000, 384, 37), (5000, 768, 1000)]:
+    for shape in [(400, 384, 2), (20_000, 1024, 2), (8000, 384, 37), (4000, 256, 1000)]:
         name = "embeddings, {:,} x {:,}, {:,} classes".format(*shape)
         yield race(name, problems.embeddings(*shape, seed=1), PIXELS[:3:2])
 

@@ -64,6 +64,8 @@ def duality_gap(model, X, y, weights=1.0):
         pytest.param(lambda: correlated(200, 1500, 4, np.float32), id="wide softmax"),
         pytest.param(lambda: correlated(700, 2500, 2, shared=0), id="wide independent"),
         pytest.param(lambda: correlated(3000, 120, 12), id="softmax"),
+        pytest.param(lambda: correlated(1500, 600, 2), id="leading directions"),
+        pytest.param(lambda: correlated(900, 700, 3), id="leading directions, softmax"),
         pytest.param(lambda: words(3000, 8000, 2), id="text"),
         pytest.param(lambda: words(1000, 4000, 5), id="text softmax"),
     ],
@@ -78,6 +80,25 @@ def test_the_default_is_within_a_millionth_of_a_certified_optimum(problem, l1_ra
     oracle = Oracle(X, y, weights=weights, **penalty)
     found, best = (oracle.value(oracle.inward(m.coef_, m.intercept_)) for m in (default, exact))
     assert found <= best * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("shape", [(300, 8, 2), (300, 8, 4), (4000, 25, 2), (60, 400, 3)])
+@pytest.mark.parametrize("C", [0.01, 1e3])
+def test_small_fits_leave_no_gradient(shape, C):
+    X, y = correlated(*shape)
+    X[:, 0] = 50 * X[:, 0] + 1000
+    weights = np.random.default_rng(1).integers(0, 3, len(y)).astype(float)
+    model = LogisticRegression(C=C).fit(X, y, weights)
+    oracle = Oracle(X, y, C=C, weights=weights)
+    value, gradient = oracle.smooth(oracle.inward(model.coef_, model.intercept_))
+    assert abs(gradient).max() < 1e-8 * value
+
+
+@pytest.mark.parametrize("shape", [(40_000, 60, 2), (100, 2000, 2)])
+def test_a_generous_max_iter_changes_nothing(shape):
+    X, y = correlated(*shape)
+    limited, free = (LogisticRegression(max_iter=limit).fit(X, y) for limit in (1000, None))
+    np.testing.assert_array_equal(limited.coef_, free.coef_)
 
 
 def test_too_many_columns_for_any_whole_hessian():
@@ -120,6 +141,11 @@ def test_tall_data_is_never_copied(dtype, order):
     y = X[:, 0] + 60 * rng.logistic(size=n_rows) > 128
     X = X.astype(dtype, order=order)
     assert extra_bytes(LogisticRegression(), X, y) < max(X.nbytes / 4, 64 * n_rows)
+
+
+def test_wide_pixels_are_never_converted_whole():
+    X = np.random.default_rng(0).integers(0, 256, (200, 150_000), np.uint8)
+    assert extra_bytes(LogisticRegression(C=1e-4), X, np.arange(200) % 2) < 2 * X.nbytes
 
 
 @pytest.mark.parametrize("l1_ratio", [0, 1])

@@ -104,7 +104,7 @@ class Curvature:
         cost = self._ladder.climb_cost
         # Early steps are slow on any rung, so columns that look easy get longer to prove it.
         trial = cost / (1 if self._ladder.is_independent else 10)
-        return len(self._gains) >= max(3, trial) and self.steps_left(gap) > 5 + 3 * cost
+        return len(self._gains) >= max(3, trial) and self.steps_left(gap) > 5 + 2 * cost
 
     def _is_too_old(self, gap: float, staleness: float) -> bool:
         cost, steps_left = self._ladder.refresh_cost, self.steps_left(gap)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.matrix.base import PerPart
 from ogive.matrix.products import correlation
-from ogive.solvers.costs import pass_cost
+from ogive.solvers.costs import CALL, pass_cost
 from ogive.solvers.hessian import FullHessian
 from ogive.solvers.objective import Objective
 from ogive.solvers.per_class import DiagonalHessian
@@ -31,7 +31,7 @@ def _worthwhile_rungs(objective: Objective, is_known_hard: bool) -> tuple[list[R
     if full_cost <= max(5 * one_pass, 1e-3) and not is_independent:
         return rungs, correlated
     for rung in reversed(list(principal_rungs(objective, sampler, is_independent))):
-        if not rungs or 2 * rung.cost(n_refreshes=3) < rungs[0].cost(n_refreshes=3):
+        if not rungs or 1.5 * rung.cost(n_refreshes=3) < rungs[0].cost(n_refreshes=3):
             rungs.insert(0, rung)
     affordable = one_pass * (np.inf if is_known_hard else 100 if correlated > 3 else 5)
     if is_independent or not rungs or rungs[0].cost() > affordable:
@@ -47,11 +47,11 @@ def _looks_independent(objective: Objective, correlated: float) -> bool:
 class Ladder:
     """The rung in use. It can outlive a fit, and serve the next one on the same rows.
 
-    Its costs are counted in passes over X.
+    Its costs are counted in steps: a pass over X, and the calls around it.
     """
 
     def __init__(self, objective: Objective, is_known_hard: bool = False) -> None:
-        self._one_pass = one_pass = pass_cost(objective)
+        self._one_pass = one_pass = pass_cost(objective) + 3 * CALL
         self.memory = int(min(max(one_pass / (3e-9 * objective.n_parameters), 5), 30))
         """How many steps L-BFGS can remember without costing much more than a pass."""
         self._rungs, self._correlation = _worthwhile_rungs(objective, is_known_hard)

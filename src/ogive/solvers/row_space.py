@@ -34,7 +34,7 @@ def _gram_dtype(objective: Objective) -> type[np.floating]:
 def row_space_cost(objective: Objective) -> float:
     """Rough seconds to change to the rows' span and fit there, or infinity if that is no gain."""
     n_rows, n_columns = objective.matrix.shape
-    is_wide = 1.3 * n_rows < n_columns and n_rows <= _MOST_ROWS and n_columns > 100
+    is_wide = 2 * n_rows < n_columns and n_rows <= _MOST_ROWS and n_columns > 100
     if not (is_wide and isinstance(objective.matrix, DenseMatrix | TensorMatrix)):
         return np.inf
     size = np.dtype(_gram_dtype(objective)).itemsize

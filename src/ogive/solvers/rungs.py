@@ -92,7 +92,7 @@ def _principal_rung(objective: Objective, sampler: Sampler, count: int, n_leadin
     (n_rows, n_columns), n_outputs = objective.matrix.shape, objective.n_outputs
     if count == n_columns:
         setup = gram_cost(objective, 8 * count) + 10 * count**3 * FLOP
-        setup += 1e-7 * count**2 * (count < 300)
+        setup += 4e-8 * count**2
     else:
         setup = ((4 * ROWS_PER_DIRECTION + 30) * n_columns + 100 * count) * count**2 * FLOP
     size = max(3000, 40.0 * n_outputs, 8 * n_leading * n_outputs**0.5)
