@@ -103,7 +103,11 @@ def test_a_generous_max_iter_changes_nothing(shape):
 
 def test_too_many_columns_for_any_whole_hessian():
     X, y = correlated(4200, 5100, 2, np.float32)
-    assert duality_gap(LogisticRegression(C=0.01).fit(X, y), X, y) < 1e-6
+    default, exact = (LogisticRegression(C=0.01, tol=tol).fit(X, y) for tol in (1e-6, 1e-8))
+    assert duality_gap(exact, X, y) < 1e-7
+    oracle = Oracle(X, y, C=0.01)
+    found, best = (oracle.value(oracle.inward(m.coef_, m.intercept_)) for m in (default, exact))
+    assert found <= best * (1 + 9e-7)
 
 
 def test_a_thousand_classes_on_768_columns():
