@@ -196,7 +196,8 @@ class LogisticRegressionCV(LinearClassifier):
         self, folds: Folds, weights: np.ndarray | None, fold: int, solution: Solution
     ) -> float:
         if self.scoring in (None, "neg_log_loss"):
-            return -folds.held_out_loss(fold, folds.held_out_scores(fold, solution), weights)
+            scores = folds.held_out_scores(fold, solution)
+            return -folds.held_out_losses(fold, scores, weights).sum()
         model = LogisticRegression()
         model.classes_, model.n_features_in_ = self.classes_, self.n_features_in_
         model.coef_, model.intercept_ = solution.coef, solution.intercept
@@ -217,10 +218,11 @@ class LogisticRegressionCV(LinearClassifier):
         """Set `Cs_`, and fit every fold at each of them."""
         paths = [Path(folds, ratio) for ratio in self.l1_ratios_]
         columns: dict[float, _Column] = {}
+        numbers = range(len(folds.objectives))
 
         def fit_at(Cs: np.ndarray) -> list[_Column]:
             for C in sorted(set(Cs) - set(columns)):
-                solutions = [path.fit(C) for path in paths]
+                solutions = [[path.fit(C, fold) for fold in numbers] for path in paths]
                 scores = [[score(*pair) for pair in enumerate(row)] for row in solutions]
                 columns[C] = _Column(solutions, np.array(scores))
             self.Cs_ = Cs

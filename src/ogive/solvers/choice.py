@@ -71,7 +71,7 @@ class Solver:
 
     def _fit_sparse(self, objective: Objective, goal: Goal) -> Solution:
         # With many classes Newton's steps are so dear that the dual may take its time.
-        solution = DualAscent(objective).run(goal, patience=40 if objective.n_outputs == 1 else 200)
+        solution = DualAscent(objective, goal).run(patience=40 if objective.n_outputs == 1 else 200)
         if solution.converged:
             return solution
         self._trusts_dual = False

@@ -1,18 +1,32 @@
-"""One sweep of dual coordinate ascent over sparse rows, for two classes and for many.
+"""The loops of dual coordinate ascent over sparse rows, for two classes and for many.
 
 Row i holds dual probabilities q_i, and the weights are -sum(weight_i (q_i - y_i) x_i) / l2. A
 visit moves q_i toward the model's own probabilities, allowing for how that move changes them.
 
-Rows are centred implicitly. `sparse_part` holds the weights without the centre's share, and the
-two rows of `running` hold what restores it: sum(weight_i (q_i - y_i)) / l2, and centre·sparse_part.
-The columns of `facts` are a row's weight over l2, its squared norm about the centre, its product
-with the centre, and the factor by which `running[0]` enters its score.
+`table` has a row per column of X: its weights, and last the `stretch` by which a sweep exaggerates
+their changes. Rows are centred implicitly: a sweep leaves out the centre's share of the changes,
+and returns their total. The columns of `facts` are a row's weight over l2, its squared norm about
+the centre, its product with the centre, and the factor by which that total enters its score.
 """
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.matrix.compiled import kernel
+
+
+@kernel
+def measure_rows(values: Array, columns: Array, starts: Array, factors: Array) -> Array:
+    """Each row's squares times the first column of `factors`, and its values times the second."""
+    sums = np.empty((len(starts) - 1, 2))
+    for row in range(len(sums)):
+        squares = product = 0.0
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            value, column = np.float64(values[entry]), np.uint64(columns[entry])
+            squares += value * value * factors[column, 0]
+            product += value * factors[column, 1]
+        sums[row, 0], sums[row, 1] = squares, product
+    return sums
 
 
 @kernel
@@ -25,19 +39,17 @@ def sweep_binary(
     labels: Array,
     logits: Array,
     chances: Array,
-    sparse_part: Array,
-    running: Array,
-    intercept: Array,
     gaps: Array,
-) -> None:
+    table: Array,
+    level: Array,
+) -> Array:
     """`chances` and `logits` are those of the wrong class."""
-    weights = sparse_part.reshape(-1)
-    total, overlap = running[0, 0], running[1, 0]
+    cells, total, base = table.reshape(-1), 0.0, level[0]
     for row in order:
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        score = intercept[0] - overlap + facts[row, 3] * total
+        score = base + facts[row, 3] * total
         for entry in range(first, last):
-            score += values[entry] * weights[np.uint64(columns[entry])]
+            score += values[entry] * cells[np.uint64(2 * columns[entry])]
         sign, stiffness = 1.0 - 2.0 * labels[row], facts[row, 0] * facts[row, 1]
         logit, old = logits[row, 0], chances[row, 0]
         chance, distance = old, sign * score - logit
@@ -56,10 +68,11 @@ def sweep_binary(
         gaps[row] = facts[row, 0] * abs((chance - old) * distance) * (1 + resistance) / 2
         change = sign * (chance - old) * facts[row, 0]
         total += change
-        overlap -= change * facts[row, 2]
+        base += change * facts[row, 2]
         for entry in range(first, last):
-            weights[np.uint64(columns[entry])] -= change * values[entry]
-    running[0, 0], running[1, 0] = total, overlap
+            cell = np.uint64(2 * columns[entry])
+            cells[cell] -= table.dtype.type(change * values[entry]) * cells[cell + np.uint64(1)]
+    return np.full(1, total)
 
 
 @kernel
@@ -72,36 +85,36 @@ def sweep_softmax(
     labels: Array,
     logits: Array,
     chances: Array,
-    sparse_part: Array,
-    running: Array,
-    intercept: Array,
     gaps: Array,
-) -> None:
+    table: Array,
+    level: Array,
+) -> Array:
     """`logits` are the logarithms of `chances`."""
-    n_classes = len(intercept)
-    scores, old, errors = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
+    n_classes, bases, totals = len(level), level.copy(), np.zeros(len(level))
+    old, errors = np.empty(n_classes), np.empty(n_classes)
+    scores, changes = np.empty(n_classes, table.dtype), np.empty(n_classes, table.dtype)
     for row in order:
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
         logit, chance = logits[row], chances[row]
         for k in range(n_classes):
-            scores[k] = intercept[k] - running[1, k] + facts[row, 3] * running[0, k]
+            scores[k] = bases[k] + facts[row, 3] * totals[k]
             old[k] = chance[k]
         for entry in range(first, last):
-            value, weights = values[entry], sparse_part[np.uint64(columns[entry])]
+            value, column = table.dtype.type(values[entry]), np.uint64(columns[entry])
             for k in range(n_classes):
-                scores[k] += value * weights[k]
+                scores[k] += value * table[column, k]
 
         stiffness, gap = facts[row, 0] * facts[row, 1], 0.0
         for attempt in range(20):
             # The chances must still add up to one, which sets a level common to all errors.
-            level = freedom = 0.0
+            common = freedom = 0.0
             for k in range(n_classes):
                 errors[k] = scores[k] - logit[k] - stiffness * (chance[k] - old[k])
                 share = chance[k] / (1 + stiffness * chance[k])
-                level, freedom = level + share * errors[k], freedom + share
+                common, freedom = common + share * errors[k], freedom + share
             largest = total = 0.0
             for k in range(n_classes):
-                error, resistance = errors[k] - level / freedom, stiffness * (chance[k] + 1e-12)
+                error, resistance = errors[k] - common / freedom, stiffness * (chance[k] + 1e-12)
                 step = error / (1 + resistance)
                 if step > 0.5:
                     step = min(step, np.log1p(error / resistance))
@@ -118,12 +131,13 @@ def sweep_softmax(
                 break
         gaps[row] = facts[row, 0] * gap / 2
 
-        changes = errors
         for k in range(n_classes):
             changes[k] = (chance[k] - old[k]) * facts[row, 0]
-            running[0, k] += changes[k]
-            running[1, k] -= changes[k] * facts[row, 2]
+            totals[k] += changes[k]
+            bases[k] += changes[k] * facts[row, 2]
         for entry in range(first, last):
-            value, weights = values[entry], sparse_part[np.uint64(columns[entry])]
+            column = np.uint64(columns[entry])
+            value = table.dtype.type(values[entry]) * table[column, n_classes]
             for k in range(n_classes):
-                weights[k] -= value * changes[k]
+                table[column, k] -= value * changes[k]
+    return totals

@@ -5,7 +5,6 @@ A fold is the whole matrix with zero weight on the rows held out, so no fold nee
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,10 @@ import numpy as np
 from ogive.arrays import Array, to_numpy
 from ogive.loss import log_probabilities
 from ogive.matrix import LocalMatrix, as_matrix
-from ogive.matrix.base import Sums
-from ogive.matrix.products import dot, few_rows, read
-from ogive.matrix.threads import map_threads
+from ogive.matrix.columns import column_moments
+from ogive.matrix.dense import DenseMatrix
+from ogive.matrix.products import few_rows
+from ogive.solvers.objective import Objective
 from ogive.solvers.preparation import prepare, solving
 from ogive.solvers.stopping import Goal, Solution
 
@@ -25,13 +25,14 @@ Fold = tuple[np.ndarray, np.ndarray]
 _MOST_VALUES_COPIED = 2.5e8
 
 
-def _column_moments(part: LocalMatrix, weights: np.ndarray, *, centre: Array) -> tuple[None, Sums]:
-    sums = squares = np.float64(0)
-    for rows in part.blocks():
-        block, factor = read(part, rows, np.float64, centre), part.place(weights[rows])
-        sums += to_numpy(dot(block.T, factor))
-        squares += to_numpy(dot((block**2).T, factor))
-    return None, (sums, squares)
+def _with_float32_copy(objective: Objective) -> Objective:
+    """Hundreds of passes repay a float32 copy, even of tall data."""
+    matrix = objective.matrix
+    if not (objective.suits_float32 and isinstance(matrix, DenseMatrix) and matrix.in_memory):
+        return objective
+    if matrix.dtype is np.float32 or not 1e6 < matrix.n_values < _MOST_VALUES_COPIED:
+        return objective
+    return replace(objective, matrix=matrix.with_float32_copy, dtype=np.float32)
 
 
 class Folds:
@@ -58,33 +59,15 @@ class Folds:
             centre = None
             if fit_intercept and not self.matrix.is_sparse:
                 centre = np.median(to_numpy(few_rows(self.matrix, 15)), axis=0)
-            measure = partial(_column_moments, centre=centre)
-            _, (sums, squares) = self.matrix.sweep(measure, self.matrix.split(uses.T))
+            sums, squares = column_moments(self.matrix, self.matrix.split(uses.T), centre)
             # Each column's sum of squares in each fold, about its mean.
             self._spreads = np.maximum(squares - sums**2 / totals * fit_intercept, 0)
-            copy = None if centre is None else self._single_precision_copy(centre)
             self.objectives = [
-                prepare(
-                    copy or self.matrix, labels, n_classes, use, None, fit_intercept, goal.is_fine
+                _with_float32_copy(
+                    prepare(self.matrix, labels, n_classes, use, None, fit_intercept, goal.is_fine)
                 )
                 for use in uses
             ]
-        if copy:
-            self.objectives = [replace(each, origin=centre) for each in self.objectives]
-
-    def _single_precision_copy(self, centre: np.ndarray) -> LocalMatrix | None:
-        """Hundreds of passes repay a float32 copy, which once centred loses nothing that counts."""
-        matrix, spreads = self.matrix, self._spreads[self._spreads != 0]
-        is_in_range = ((spreads > 1e-20) & (spreads < 1e30)).all()
-        is_worth_it = matrix.dtype is np.float64 and not self.goal.is_fine
-        has_room = matrix.in_memory and 1e6 < matrix.n_values < _MOST_VALUES_COPIED
-        if not (is_in_range and is_worth_it and has_room):
-            return None
-        copy = np.empty(matrix.shape, np.float32)
-        map_threads(
-            lambda rows: np.subtract(matrix.rows(rows), centre, copy[rows]), matrix.blocks()
-        )
-        return as_matrix(copy)
 
     def share_curvature(self, l2: float) -> bool:
         """An outlier that only some folds train on would give them a Hessian of their own."""
@@ -112,8 +95,9 @@ class Folds:
         products = [to_numpy(matrix.rows(rows, np.float64) @ weights) for rows, _ in blocks]
         return np.concatenate(products) + solution.intercept
 
-    def held_out_loss(self, fold: int, scores: np.ndarray, weights: Array | None) -> float:
+    def held_out_losses(self, fold: int, scores: np.ndarray, weights: Array | None) -> np.ndarray:
+        """Each row's share of the mean loss."""
         rows = self.held_out[fold]
         losses = -log_probabilities(scores)[np.arange(len(rows)), self.labels[rows]]
         weights = np.ones(len(rows)) if weights is None else weights[rows]
-        return float(losses @ weights / weights.sum()) if weights.any() else 0.0
+        return losses * weights / (weights.sum() or 1)

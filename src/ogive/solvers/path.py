@@ -4,6 +4,7 @@ The folds share a Hessian at each C, and each starts from its own last answer, m
 before it have moved.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,42 +22,37 @@ class Path:
     def __init__(self, folds: Folds, l1_ratio: float) -> None:
         self._folds, self._l1_ratio = folds, l1_ratio
         self._solver = Solver(n_fits=10 * len(folds.objectives))
-        self._fitted: dict[float, list[np.ndarray]] = {}
+        self._fitted: list[dict[float, np.ndarray]] = [{} for _ in folds.objectives]
+        self._last_C = math.nan
 
-    def _start(self, C: float, done: list[np.ndarray]) -> np.ndarray | None:
-        """A guess for the next fold, given the folds `done` at this C."""
-        known = sorted(self._fitted, key=lambda other: abs(np.log(other / C)))
-        if not known or not np.isfinite([C, known[0]]).all():
-            return done[-1] if done else None
-        nearest = self._fitted[known[0]]
-        own = nearest[len(done)]
-        if done:
-            change = np.mean(done, axis=0) - np.mean(nearest[: len(done)], axis=0)
-        elif len(known) > 1:
-            onward = np.log(C / known[0]) / np.log(known[0] / known[1])
-            change = 0.8 * np.clip(onward, -1, 1) * (own - self._fitted[known[1]][0])
+    def _start(self, C: float, fold: int) -> np.ndarray | None:
+        own = self._fitted[fold]
+        done = [other for other in self._fitted if C in other]
+        if not own or not np.isfinite([C, *own]).all():
+            return done[-1][C] if done else None
+        nearest, *further = sorted(own, key=lambda other: abs(math.log(other / C)))
+        if done := [other for other in done if nearest in other]:
+            change = sum(other[C] - other[nearest] for other in done) / len(done)
+        elif further:
+            onward = math.log(C / nearest) / math.log(nearest / further[0])
+            change = 0.8 * np.clip(onward, -1, 1) * (own[nearest] - own[further[0]])
         else:
-            return own
-        if self._l1_ratio:
-            change[:-1] *= (own[:-1] + change[:-1]) * own[:-1] > 0
-        return own + change
+            return own[nearest]
+        start = own[nearest] + change
+        if self._l1_ratio:  # No weight is guessed to leave zero, or to cross it.
+            start[:-1] *= start[:-1] * own[nearest][:-1] > 0
+        return start
 
-    def fit(self, C: float) -> list[Solution]:
-        solutions: list[Solution] = []
-        done: list[np.ndarray] = []
-        # The first fits settle any outliers. Later ones start too near for that to be undone.
-        goal = self._folds.goal._replace(doubts_stale=not self._fitted)
+    def fit(self, C: float, fold: int) -> Solution:
+        objective = with_penalty(self._folds.objectives[fold], C, self._l1_ratio)
+        if self._last_C != C or not self._folds.share_curvature(objective.l2):
+            self._solver.forget_curvature()
+        # A fold's first fit settles any outliers. Later ones start too near for that to be undone.
+        goal = self._folds.goal._replace(doubts_stale=not self._fitted[fold])
         with solving():
-            for objective in self._folds.objectives:
-                objective = with_penalty(objective, C, self._l1_ratio)
-                if not done or not self._folds.share_curvature(objective.l2):
-                    self._solver.forget_curvature()
-                solution = self._solver.fit(objective, self._start(C, done), goal)
-                done.append(solution.parameters)
-                parameters = objective.to_user_units(solution.parameters)
-                solutions.append(replace(solution, parameters=parameters))
-        self._fitted[C] = done
-        return solutions
+            solution = self._solver.fit(objective, self._start(C, fold), goal)
+        self._fitted[fold][C], self._last_C = solution.parameters, C
+        return replace(solution, parameters=objective.to_user_units(solution.parameters))
 
 
 def average(solutions: Sequence[Solution]) -> Solution:

@@ -2,26 +2,61 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ogive.progress import Progress, silent
+from ogive.solvers.costs import pass_cost
 from ogive.solvers.folds import Fold, Folds
 from ogive.solvers.path import Path, average
 from ogive.solvers.stopping import Goal, Solution
+
+_DEAR_PASS = 3e-3
 
 
 @dataclass(frozen=True)
 class PenaltyChoice:
     Cs: np.ndarray
     losses: np.ndarray
-    """The mean held-out log loss at each C."""
+    """The mean held-out log loss at each C. Far from the best, it may rest on one fold."""
     C: float
     held_out_scores: np.ndarray
     """Each row's scores at the best C, from the fold that held it out. Zero if none did."""
     start: Solution
     """Near the final fit's answer."""
+
+
+class _Trial(NamedTuple):
+    """One fold's fit at one C."""
+
+    solution: Solution
+    scores: np.ndarray
+    row_losses: np.ndarray
+
+
+class _Search:
+    """The trials so far at each C, from the first fold on."""
+
+    def __init__(self, folds: Folds, weights: np.ndarray | None, l1_ratio: float) -> None:
+        self._folds, self._weights, self._path = folds, weights, Path(folds, l1_ratio)
+        self.trials: dict[float, list[_Trial]] = {}
+
+    def loss(self, C: float, n_folds: int) -> float:
+        """The mean held-out loss of the first folds."""
+        trials = self.trials.setdefault(C, [])
+        for fold in range(len(trials), n_folds):
+            solution = self._path.fit(C, fold)
+            scores = self._folds.held_out_scores(fold, solution)
+            losses = self._folds.held_out_losses(fold, scores, self._weights)
+            trials.append(_Trial(solution, scores, losses))
+        return float(np.mean([trial.row_losses.sum() for trial in trials[:n_folds]]))
+
+    def is_clearly_worse(self, C: float, other: float) -> bool:
+        """By over three standard errors, on the rows that both have been tried on."""
+        pairs = zip(self.trials[C], self.trials[other], strict=False)
+        excess = np.concatenate([one.row_losses - two.row_losses for one, two in pairs])
+        return excess.sum() > 3 * excess.std() * len(excess) ** 0.5
 
 
 def choose_penalty(
@@ -34,31 +69,46 @@ def choose_penalty(
     l1_ratio: float = 0.0,
     progress: Progress = silent,
 ) -> PenaltyChoice:
-    """Raise C by half-decades until the held-out loss has turned upward or levelled off."""
+    """Raise C by half-decades until the held-out loss has turned upward or levelled off.
+
+    Where fits are dear, one fold scouts ahead, and the others try only what it cannot rule out.
+    """
     # These fits are only compared with each other, and differ far more than this from fold to fold.
-    goal = Goal(gap=1e-4, move=1)
-    problem = Folds(X, labels, n_classes, folds, weights, True, goal)
-    path = Path(problem, l1_ratio)
+    problem = Folds(X, labels, n_classes, folds, weights, True, Goal(gap=1e-4, move=1))
+    search, n_folds = _Search(problem, weights, l1_ratio), len(folds)
+    is_dear = pass_cost(problem.objectives[0]) > _DEAR_PASS and len(problem.held_out[0]) >= 500
+    n_scouts = 1 if is_dear else n_folds
+    n_rows = sum(map(len, problem.held_out[:n_scouts]))
     lowest, highest = problem.useful_range(l1_ratio)
     first = int(np.floor(2 * np.log10(lowest)))
-    Cs: list[float] = []
-    losses: list[float] = []
+    scouted: dict[float, float] = {}
     for exponent in range(first, first + 40):
-        progress("Choosing C", len(Cs), None)
+        progress("Choosing C", len(scouted), None)
         C = float(f"{10 ** (exponent / 2):.1g}")
-        solutions = path.fit(C)
-        scores = [problem.held_out_scores(*pair) for pair in enumerate(solutions)]
-        loss = float(np.mean([problem.held_out_loss(*pair, weights) for pair in enumerate(scores)]))
-        Cs.append(C)
-        losses.append(loss)
-        if loss <= min(losses):
-            best = C, scores, solutions
-        if _has_turned(losses, sum(map(len, scores)), is_late=highest < C):
+        scouted[C] = search.loss(C, n_scouts)
+        best, losses = min(scouted, key=scouted.__getitem__), list(scouted.values())
+        is_past = losses[0] > scouted[best] and search.is_clearly_worse(C, best)
+        if is_past or _has_turned(losses, n_rows, is_late=highest < C):
             break
-    C, scores, solutions = best
+
+    Cs, found = list(scouted), {best: search.loss(best, n_folds)}
+    for side in (Cs[: Cs.index(best)][::-1], Cs[Cs.index(best) + 1 :]):
+        for C in side:
+            progress("Choosing C", len(Cs) + len(found), None)
+            if is_dear and search.is_clearly_worse(C, best):
+                break
+            found[C] = search.loss(C, n_folds)
+            if found[C] < found[best]:
+                best = C
+            elif is_dear:
+                break
+    estimates = [found.get(C, found[best] + abs(scouted[C] - scouted[best])) for C in Cs]
+    solutions, scores, _ = zip(*search.trials[best], strict=True)
     held_out_scores = np.zeros((len(labels), scores[0].shape[1]))
     held_out_scores[np.concatenate(problem.held_out)] = np.concatenate(scores)
-    return PenaltyChoice(np.array(Cs), np.array(losses), C, held_out_scores, average(solutions))
+    return PenaltyChoice(
+        np.array(Cs), np.array(estimates), best, held_out_scores, average(solutions)
+    )
 
 
 def _has_turned(losses: list[float], n_rows: int, is_late: bool) -> bool:
