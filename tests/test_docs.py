@@ -6,7 +6,7 @@ import pytest
 from typer.main import get_command
 
 import ogive
-from ogive.cli import app
+from ogive.cli.application import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from ogive.cli import app
+from ogive.cli.application import app
 from tests.cases import normal_columns
 
 

@@ -125,6 +125,12 @@ def test_an_interrupted_prediction_leaves_the_earlier_file(
     assert sorted(map(str, Path().iterdir())) == ["customers.csv", "model.ogive", "out.csv"]
 
 
+def test_an_interruption_while_the_command_loads_is_quiet(tmp_path):
+    (tmp_path / "typer.py").write_text("raise KeyboardInterrupt")  # found first, by python -m
+    result = subprocess.run([*OGIVE, "--help"], capture_output=True, cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (130, b"")
+
+
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [

@@ -7,7 +7,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import ogive
-from ogive.cli import app
+from ogive.cli.application import app
 
 
 def report_of(folder, *arguments):
