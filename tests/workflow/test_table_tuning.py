@@ -1,5 +1,8 @@
 """What the default learns from its first fits to a table."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -60,3 +63,11 @@ def test_a_small_table_that_looks_separable_gets_a_cautious_c():
     results = ogive.train(frame, target="target", features="linear").results
     curve = results["cross_validation"]
     assert results["C"] <= 3 < curve["Cs"][np.argmin(curve["log_losses"])]
+
+
+def test_format_2_still_opens_and_predicts_the_same():
+    """Never write these files again: users' files are like them."""
+    folder = Path(__file__).with_name("format_2")
+    expected = json.loads((folder / "expected.json").read_text())["products"]
+    found = ogive.load(folder / "products.ogive").predict_proba(folder / expected["input"])
+    assert found == pytest.approx(np.array(expected["probabilities"]), abs=1e-6)

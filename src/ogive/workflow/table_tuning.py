@@ -29,6 +29,7 @@ _LEAST_SPREAD = 0.05
 _MOST_PRODUCTS = 120
 # With more rows times outputs, products are dear, and the rows can tell which are wanted.
 _MANY_SCORES = 20_000
+_MOST_TESTED_COLUMNS = 40
 _MOST_TESTED_PRODUCTS = 32
 _CLEAR_EVIDENCE = 5**2  # standard errors, squared
 _MOST_CLASSES_TESTED = 10
@@ -55,7 +56,9 @@ def add_products(trial: "Trial", sample: Sample) -> TableFeatures | None:
     encoding, frame, start = trial.features.encoding, sample.values.frame, trial.solution
     texts = {encoder.column for encoder in encoding.encoders if isinstance(encoder, Text)}
     _, added = sample_contributions(encoding, frame, [as_layer(start)])
-    names = [name for name in added if name not in texts][:_MOST_COLUMNS]
+    is_large = len(frame) * len(start.intercept) > _MANY_SCORES
+    n_columns = _MOST_TESTED_COLUMNS if is_large else _MOST_COLUMNS
+    names = [name for name in added if name not in texts][:n_columns]
     if len(names) < 2:
         return None
     # The penalty expects weights of about the root of C.
@@ -63,12 +66,12 @@ def add_products(trial: "Trial", sample: Sample) -> TableFeatures | None:
     sizes = {name: (unit * (spread_of(added[name]) + _LEAST_SPREAD)) ** 0.5 for name in names}
     products = Products.fit(frame, sizes)
     factors, (first, second) = products.factors(frame), products.pairs.T
-    if len(frame) * len(start.intercept) <= _MANY_SCORES:
-        spreads = factors.std(axis=1)
-        merits, n_kept = spreads[first] * spreads[second], _MOST_PRODUCTS
-    else:
+    if is_large:
         merits = _evidence(factors, sample.labels, _chances(trial))[first, second]
         n_kept = min((merits > _CLEAR_EVIDENCE).sum(), _MOST_TESTED_PRODUCTS)
+    else:
+        spreads = factors.std(axis=1)
+        merits, n_kept = spreads[first] * spreads[second], _MOST_PRODUCTS
     if not len(kept := np.argsort(-merits, kind="stable")[:n_kept]):
         return None
     return Tuning(products.keep(np.sort(kept)), {}).apply(trial.features, sample.values)

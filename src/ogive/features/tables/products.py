@@ -1,7 +1,7 @@
 """Products of two columns, which let the effect of one depend on the other."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -58,7 +58,17 @@ class Products:
         return cls(knots, levels, np.nanmean(factors, axis=1), scales, pairs)
 
     def keep(self, products: np.ndarray) -> Self:
-        return replace(self, pairs=self.pairs[products])
+        """Only these products, and only the columns that they read."""
+        pairs = self.pairs[products]
+        names = {self.columns[position] for position in self._owners[pairs].flat}
+        is_kept = np.isin(self._owners, self._owners[pairs])
+        return type(self)(
+            {name: knots for name, knots in self.knots.items() if name in names},
+            {name: levels for name, levels in self.levels.items() if name in names},
+            self.centres[is_kept],
+            self.scales[is_kept],
+            (is_kept.cumsum() - 1)[pairs],
+        )
 
     @cached_property
     def columns(self) -> list[str]:
