@@ -86,7 +86,7 @@ def test_temporary_files_are_removed_on_failure(parts, scratch, failure):
 
 def test_the_sample_is_bounded_even_and_has_every_class(monkeypatch):
     monkeypatch.setattr(streaming, "SAMPLE_ROWS", 4000)
-    monkeypatch.setattr(tables, "join", np.concatenate)
+    monkeypatch.setattr(streaming, "join_tables", np.concatenate)
     blocks = [
         Examples(rows[:, None], Labels.from_text(np.where(rows == 77_777, "rare", "usual")))
         for rows in np.arange(100_000).reshape(20, -1)
