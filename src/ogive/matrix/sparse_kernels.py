@@ -28,6 +28,27 @@ def repeats_a_column(columns: Array, starts: Array, n_columns: int) -> bool:
 
 
 @kernel
+def select_columns(
+    values: Array,
+    columns: Array,
+    starts: Array,
+    places: Array,
+    out_values: Array,
+    out_columns: Array,
+    out_starts: Array,
+) -> None:
+    """Copy the rows, with each column moved to its place, or left out if that is negative."""
+    end = np.uint64(0)
+    for row in range(len(starts) - 1):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            # An unwanted entry is overwritten: a branch would be mispredicted half the time.
+            place = places[np.uint64(columns[entry])]
+            out_values[end], out_columns[end] = values[entry], place
+            end += np.uint64(place >= 0)
+        out_starts[row + 1] = end
+
+
+@kernel
 def transpose(
     values: Array, columns: Array, starts: Array, first_row: int, ends: Array, out: Array
 ) -> None:

@@ -189,7 +189,7 @@ class DualAscent:
             )
             for change in changes:
                 self._table += change
-            self._recentre(sum(totals))
+            self._recentre(np.sum(totals, axis=0))
 
     def _epoch(self) -> float:
         """Visit every row, and the worst few again. Returns the gap that the visits found."""

@@ -31,17 +31,14 @@ class Path:
         if not own or not np.isfinite([C, *own]).all():
             return done[-1][C] if done else None
         nearest, *further = sorted(own, key=lambda other: abs(math.log(other / C)))
-        if done := [other for other in done if nearest in other]:
-            change = sum(other[C] - other[nearest] for other in done) / len(done)
-        elif further:
-            onward = math.log(C / nearest) / math.log(nearest / further[0])
-            change = 0.8 * np.clip(onward, -1, 1) * (own[nearest] - own[further[0]])
-        else:
+        if self._l1_ratio:  # Weights come and go, so one change says little of the next.
             return own[nearest]
-        start = own[nearest] + change
-        if self._l1_ratio:  # No weight is guessed to leave zero, or to cross it.
-            start[:-1] *= start[:-1] * own[nearest][:-1] > 0
-        return start
+        if done := [other for other in done if nearest in other]:
+            return own[nearest] + sum(other[C] - other[nearest] for other in done) / len(done)
+        if not further:
+            return own[nearest]
+        onward = math.log(C / nearest) / math.log(nearest / further[0])
+        return own[nearest] + 0.8 * np.clip(onward, -1, 1) * (own[nearest] - own[further[0]])
 
     def fit(self, C: float, fold: int) -> Solution:
         objective = with_penalty(self._folds.objectives[fold], C, self._l1_ratio)

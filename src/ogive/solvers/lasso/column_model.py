@@ -9,7 +9,7 @@ import numpy as np
 from ogive.matrix.columns import Columns
 from ogive.solvers.costs import CALL, FLOP
 from ogive.solvers.lasso.expansion import Expansion, Restriction, Rows, State
-from ogive.solvers.lasso.working_set import Proposal, WorkingSet
+from ogive.solvers.lasso.working_set import Proposal, WorkingSet, gain_from_passing
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.sampling import CURVATURE_FLOOR
 from ogive.solvers.stopping import PROMISED_GAP, Goal
@@ -34,8 +34,8 @@ class _Descent:
         self._own_gains: list[float] = []
         """What each sweep gained by itself, without momentum."""
         self._run = 0
-        self._passing = np.empty(0)
-        """What each weight would gain by passing whole to a near copy of its column."""
+        self._hidden = np.inf
+        self._is_near = abs(model.slopes[: problem.size]) > 0.95 * problem.objective.l1
 
     def sweep(self) -> float:
         """Returns rough seconds."""
@@ -43,11 +43,12 @@ class _Descent:
         # Momentum builds until it overshoots (O'Donoghue and Candès, 2015).
         trial = state.plus(state.plus(self._before, -1), max(self._run - 1, 0) / (self._run + 1))
         old = trial.parameters[: problem.size].copy()
-        # Most sweeps pass over the weights that are at zero.
-        is_chosen = (old != 0) | (len(self.gains) % 4 == 3)
-        if not self.gains:
-            is_chosen |= abs(model.slopes[: problem.size]) > problem.objective.l1
-        order = self._rng.permutation(np.flatnonzero(is_chosen))
+        # Most sweeps pass over the weights that are far from leaving zero.
+        is_chosen = (old != 0) | self._is_near | (len(self.gains) % 4 == 3)
+        # Each order serves twice: only then does every weight feel what its near copy has done.
+        if not (is_repeat := len(self.gains) % 2):
+            self._order = self._rng.permutation(problem.size)
+        order = self._order[is_chosen[self._order]]
         own, gain = model.sweep(trial, order) + 1e-300, model.gain(trial)
         if self._run > 1 and gain < self.gains[-1]:
             self._run = 0
@@ -57,8 +58,9 @@ class _Descent:
         self._before, self.state = state, trial
         self.gains.append(gain)
         self._own_gains.append(own)
-        slopes = (trial.parameters[: problem.size] - old) * model.spreads[: problem.size]
-        self._passing = abs(slopes * old)
+        if is_repeat:
+            slopes = (trial.parameters[: problem.size] - old) * model.spreads[: problem.size]
+            self._hidden = gain_from_passing(slopes, old)
         per_value = 1.5e-9 if problem.objective.matrix.is_sparse else 1.5e-10
         return 2 * CALL + per_value * problem.lengths[order].sum() + 3e-9 * state.moves.size
 
@@ -71,8 +73,8 @@ class _Descent:
 
     def left(self, slowness: float, harmless: float) -> float:
         """About what there is still to gain. Near copies hide theirs, unless it is `harmless`."""
-        hidden = np.sort(self._passing)[-10:].sum() / 2
-        return max(slowness * self._own_gains[-1], hidden / _DOUBT * (hidden > harmless))
+        hidden = self._hidden / _DOUBT if self._hidden > harmless else 0
+        return max(slowness * self._own_gains[-1], hidden)
 
     def untangle(self, count: int) -> None:
         """Solve together for the weights that have lately travelled furthest."""
@@ -100,7 +102,7 @@ class ColumnModel:
         problem = Restriction(objective, point, self._store, working.mask)
         rows, current, total = problem.rows, problem.start, 0.0
         enough, share = goal.gap * point.value / (2 * _DOUBT), 1e-5 if working.is_settled else 0.05
-        harmless = max(goal.gap, PROMISED_GAP) * point.value
+        harmless = max(goal.gap, PROMISED_GAP) * point.value / 2
         for _ in range(_MOST_STEPS):
             # Near the optimum, a floor under the curvature would only hide part of the gap.
             floor = CURVATURE_FLOOR if self._move > 1 else CURVATURE_FLOOR**2

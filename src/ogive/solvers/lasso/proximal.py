@@ -13,13 +13,23 @@ from ogive.matrix.columns import Columns, DenseColumns, SparseColumns
 from ogive.solvers.costs import pass_cost
 from ogive.solvers.lasso.column_model import ColumnModel
 from ogive.solvers.lasso.hessian_model import LARGEST_HESSIAN, HessianModel, hessian_step_cost
+from ogive.solvers.lasso.orthant import descend_in_orthants, suits_orthants
 from ogive.solvers.lasso.quadratic import class_shifts
-from ogive.solvers.lasso.working_set import Proposal, WorkingSet, working_set
+from ogive.solvers.lasso.working_set import Proposal, WorkingSet, signs_and_slopes, working_set
 from ogive.solvers.line_search import advance, last_step
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.stopping import PROMISED_GAP, Floor, Goal, Solution
 
 Model = ColumnModel | HessianModel
+
+
+def _hessian_is_cheap(objective: Objective) -> bool:
+    cost = hessian_step_cost(objective, objective.matrix.shape[1])
+    return cost < max(10 * pass_cost(objective), 2e-3)
+
+
+def _largest_slope(objective: Objective, point: Point) -> float:
+    return abs(signs_and_slopes(objective, point)[1]).max()
 
 
 def _shift_classes(objective: Objective, point: Point, proposal: Proposal) -> Proposal:
@@ -36,8 +46,18 @@ class ProximalNewton:
 
     def __init__(self) -> None:
         self._columns: Columns | None = None
+        self._trusts_orthants = True
 
     def run(self, objective: Objective, point: Point, goal: Goal) -> Solution:
+        is_open = self._trusts_orthants and not goal.counts_steps
+        if is_open and suits_orthants(objective) and not _hessian_is_cheap(objective):
+            point, gap = descend_in_orthants(objective, point, goal)
+            if gap <= goal.gap:
+                return Solution(point.parameters, True, gap, 1)
+            self._trusts_orthants = False
+        return self._iterate(objective, point, goal)
+
+    def _iterate(self, objective: Objective, point: Point, goal: Goal) -> Solution:
         model, floor, n_iter, before = self._first_model(objective), Floor(), 0, point
         while True:
             working, before = working_set(objective, point, before), point
@@ -51,7 +71,11 @@ class ProximalNewton:
                 objective, floor = objective.in_float64(), Floor()
                 point = objective.at(point.parameters)
                 continue
-            is_done = gain == 0 or is_floor or goal.is_met(gap, min(move, point.move))
+            # Saturated scores can drift for long. Once the slopes balance, they hide nothing.
+            is_balanced = gap <= goal.gap and _largest_slope(objective, point) < 1e-7 * objective.l1
+            is_done = (
+                gain == 0 or is_floor or is_balanced or goal.is_met(gap, min(move, point.move))
+            )
             if is_done and working.is_complete:
                 final = last_step(objective, point, parameters, n_iter)
                 return goal.finished(final, gap, n_iter, point.needs_float64)
@@ -71,7 +95,7 @@ class ProximalNewton:
 
     def _first_model(self, objective: Objective) -> Model:
         matrix = objective.matrix
-        if hessian_step_cost(objective, matrix.shape[1]) < max(10 * pass_cost(objective), 2e-3):
+        if _hessian_is_cheap(objective):
             return HessianModel(is_whole=True)
         if not matrix.in_memory or (matrix.is_sparse and objective.shift is not None):
             return HessianModel(is_whole=False)

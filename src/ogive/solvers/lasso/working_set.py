@@ -45,3 +45,22 @@ def working_set(objective: Objective, point: Point, before: Point) -> WorkingSet
     # A weight whose slope may yet grow past the penalty's would cost one more pass.
     pushes += 0.3 * abs(point.gradient[:-1] - before.gradient[:-1])
     return WorkingSet(in_use | (pushes > 0.95 * objective.l1), True, len(newcomers) <= n_used / 2)
+
+
+def signs_and_slopes(objective: Objective, point: Point) -> tuple[np.ndarray, np.ndarray]:
+    """Each weight's sign, or the one that it wants, and the whole objective's slopes there."""
+    weights, gradient = point.parameters, point.gradient
+    wanted = -gradient * (abs(gradient) > objective.l1)
+    signs = np.sign(np.where(weights != 0, weights, wanted))
+    slopes = (gradient + objective.l1 * signs) * (signs != 0)
+    signs[-1], slopes[-1] = 0, gradient[-1]
+    return signs, slopes
+
+
+def gain_from_passing(slopes: np.ndarray, weights: np.ndarray) -> float:
+    """What a few weights would gain by passing whole to near copies of their columns.
+
+    No curvature resists that, so methods that see only the diagonal find it a little at a time.
+    """
+    gains = abs(slopes * weights).ravel()
+    return float(np.partition(gains, -10)[-10:].sum() if len(gains) > 10 else gains.sum()) / 2
