@@ -29,7 +29,7 @@ def value_and_worst_slope(model, X, y, weights):
     coef, l1, l2 = model.coef_, model.l1_ratio, 1 - model.l1_ratio
     scores = X @ coef.T + model.intercept_
     chances = softmax(np.hstack([0 * scores, scores]) if len(coef) == 1 else scores, axis=1)
-    value = -model.C * weights @ np.log(chances[np.arange(len(y)), y])
+    value = -model.C * weights @ np.log(chances[np.arange(len(y)), y] + 1e-300)
     residual = model.C * weights * (chances - np.eye(chances.shape[1])[y])[:, -len(coef) :].T
     slopes = residual @ X + l2 * coef
     excess = np.where(coef == 0, (abs(slopes) - l1).clip(0), slopes + l1 * np.sign(coef))
