@@ -152,17 +152,9 @@ def _turn(image: Image.Image) -> Image.Transpose | None:
 
 
 def _scale_transparent_colour(image: ImageFile.ImageFile) -> None:
-    """Pillow scales a PNG's samples to eight bits, but not the colour that means transparent."""
-    if image.format != "PNG" or "transparency" not in image.info:
-        return
-    colour = image.info["transparency"]
-    match image.tile[0].args:
-        case "L;2":
-            image.info["transparency"] = colour * 85
-        case "L;4":
-            image.info["transparency"] = colour * 17
-        case "RGB;16B":
-            image.info["transparency"] = tuple(sample >> 8 for sample in colour)
+    """Pillow scales a PNG's 16-bit colours to eight bits, but not the transparent one."""
+    if image.format == "PNG" and "transparency" in image.info and image.tile[0].args == "RGB;16B":
+        image.info["transparency"] = tuple(sample >> 8 for sample in image.info["transparency"])
 
 
 def _opaque_bytes(image: Image.Image) -> Image.Image:
