@@ -1,6 +1,8 @@
 """Streaming and clusters, on small files with the limits lowered to match."""
 
+import errno
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -84,6 +86,16 @@ def test_temporary_files_are_removed_on_failure(parts, scratch, failure):
     assert not any(scratch.iterdir())
 
 
+def test_a_full_temporary_folder_is_named(parts, scratch, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fail)
+    with pytest.raises(ogive.InputError, match=r"scratch: No space left on device\. Set TMPDIR"):
+        ogive.train(parts, **UNPENALISED)
+    assert not any(scratch.iterdir())
+
+
 def test_the_sample_is_bounded_even_and_has_every_class(monkeypatch):
     monkeypatch.setattr(streaming, "SAMPLE_ROWS", 4000)
     monkeypatch.setattr(streaming, "join_tables", np.concatenate)
@@ -104,6 +116,17 @@ def test_a_cluster_gives_the_in_memory_model(frame, parts, monkeypatch):
         model = ogive.train(parts, scheduler=workers.scheduler_address, **UNPENALISED)
     assert_same_model(model, frame, parts)
     assert "row 922 of the part of" in model.results["skipped"][0]["source"]
+
+
+def test_a_damaged_file_on_a_cluster_is_named(parts):
+    damaged = bytearray((parts / "1.parquet").read_bytes())
+    damaged[4:5000] = bytes(4996)
+    (parts / "1.parquet").write_bytes(damaged)
+    with (
+        LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as workers,
+        pytest.raises(ogive.InputError, match="parts cannot be read"),
+    ):
+        ogive.train(parts, scheduler=workers.scheduler_address, **UNPENALISED)
 
 
 def test_a_cluster_needs_parquet(frame):

@@ -62,6 +62,7 @@ def _as_a_command() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.filterwarnings("ignore", module="PIL")  # on odd metadata, which harms nothing
+    logging.getLogger("asyncio").disabled = True  # on the requests to Dask that Ctrl-C abandons
     logger, notices = logging.getLogger("ogive"), _Notices()
     logger.setLevel(logging.INFO)
     with ExitStack() as undo:

@@ -3,8 +3,10 @@
 Only a bounded sample of the rows comes to this machine, with each row's label and score.
 """
 
+import logging
 from collections.abc import Iterator
-from contextlib import ExitStack
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -69,7 +71,7 @@ def read_on_cluster(data: Any, options: Options, cleanup: ExitStack, progress: P
         raise InputError(f"--scheduler needs Parquet files, and {name_of(data)} is not that.")
     source = open_source(data.resolve(), ReadOptions())
     assert isinstance(source, TypedColumns)
-    cleanup.enter_context(_connect(str(options.scheduler)))
+    cleanup.enter_context(_connected(str(options.scheduler), data))
 
     progress("Reading on the cluster", 0, None)
     part_rows = max(PART_CELLS // len(source.columns), 1)
@@ -94,11 +96,22 @@ def read_on_cluster(data: Any, options: Options, cleanup: ExitStack, progress: P
     return ClusterDataset(join_labels(list(labels)), sample, kept, parts, lengths, options)
 
 
-def _connect(address: str) -> Any:
+@contextmanager
+def _connected(address: str, data: Path) -> Iterator[None]:
+    """What goes wrong on the cluster while this lasts becomes an error that the user can act on."""
     try:
-        return distributed.Client(address, timeout=_CONNECT_SECONDS)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        if not client.nthreads():
+            logging.getLogger("ogive").info("Waiting for a worker: dask worker %s", address)
+        try:
+            yield
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{data} cannot be read: {str(error).splitlines()[0]}") from error
+        except (CancelledError, distributed.KilledWorker) as error:
+            raise InputError(f"The cluster at {address} gave up the work: {error}") from error
 
 
 def _glimpse(part: pl.LazyFrame, share: float, seed: int) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,13 @@ class StreamedDataset(Dataset):
         for block in tables.read_for(
             features, self.path, self.options, self.progress, labelled=True
         ):
-            spool.append(features.transform(block.values))
+            try:
+                spool.append(features.transform(block.values))
+            except OSError as error:
+                raise InputError(
+                    f"The encoded rows cannot be kept in {gettempdir()}: {error.strerror}. "
+                    "Set TMPDIR to a folder with more room."
+                ) from error
             n_done += len(block)
             self.progress("Encoding", n_done, n_rows)
         if n_done != n_rows:
