@@ -33,11 +33,11 @@ def test_the_positive_class_moves_last_and_no_label_changes():
     [(" YES", ["no", "yes"], 0), (">50K.", ["<=50K", ">50K"], 1), ("1.0", ["-1", "1"], 1)],
 )
 def test_labels_are_matched_where_that_is_unambiguous(label, classes, n_notices):
-    codes, notices = match(Labels.from_text([label]), classes, "test.csv")
+    codes, notices = match([Labels.from_text([label])], classes, "test.csv")
     assert (codes.tolist(), len(notices)) == ([1], n_notices)
 
 
 @pytest.mark.parametrize(("label", "classes"), [("maybe", ["no", "yes"]), ("a!", ["a", "a."])])
 def test_other_labels_are_named_in_an_error(label, classes):
     with pytest.raises(InputError, match=f"test.csv.*'{label}'"):
-        match(Labels.from_text([label]), classes, "test.csv")
+        match([Labels.from_text([label])], classes, "test.csv")

@@ -11,6 +11,7 @@ from sklearn.datasets import load_wine
 
 import ogive
 from ogive.workflow import table_tuning
+from ogive.workflow.splits import deal
 
 
 def interacting(n_rows, seed):
@@ -71,3 +72,14 @@ def test_format_2_still_opens_and_predicts_the_same():
     expected = json.loads((folder / "expected.json").read_text())["products"]
     found = ogive.load(folder / "products.ogive").predict_proba(folder / expected["input"])
     assert found == pytest.approx(np.array(expected["probabilities"]), abs=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"C": 1}])
+def test_a_placeholder_that_cross_validation_never_saw_does_no_harm(options, tmp_path):
+    rng = np.random.default_rng(0)
+    dose = rng.normal(size=2000)
+    y = (rng.logistic(size=2000) < dose).astype(int)
+    dose[np.flatnonzero((deal(y, None, 0) == 0) & (y == 0))[0]] = 999_999_999
+    ogive.train(pl.DataFrame({"dose": dose, "y": y}), target="y", **options).save(tmp_path / "m")
+    chances = ogive.load(tmp_path / "m").predict_proba(pl.DataFrame({"dose": [-1.0, 1.0]}))
+    assert chances[:, 1] == pytest.approx(expit([-1, 1]), abs=0.05)

@@ -64,14 +64,6 @@ def test_values_that_have_drifted_are_not_taken_for_a_reordering(frame, headerle
     assert len(model.predict(headerless(drifted))) == len(frame)
 
 
-def test_unknown_test_labels_are_refused_before_training(frame):
-    stages = []
-    test = frame.with_columns(y=pl.lit("away"))
-    with pytest.raises(ogive.InputError, match="never saw: 'away'"):
-        ogive.train(frame, target="y", test=test, progress=lambda stage, *_: stages.append(stage))
-    assert set(stages) == {"Reading rows"}
-
-
 def test_many_rows_without_a_label_are_counted_rather_than_listed(frame, monkeypatch):
     monkeypatch.setattr(sources, "BLOCK_CELLS", 1)
     test = pl.concat([frame] * 20).with_columns(pl.when(pl.int_range(6000) % 20 > 0).then("y"))

@@ -33,16 +33,19 @@ class Choice:
         path: The cross-validation that chose C, if any did.
         start: A solution near the one to come.
         tuning: For a table, what that cross-validation taught about its features.
+        limits: For a table, the span of each number over which the chosen features are trusted.
     """
 
     options: Options
     path: PenaltyChoice | None = None
     start: Solution | None = None
     tuning: Any = None
+    limits: dict[str, list[float]] | None = None
     notices: list[str] = field(default_factory=list)
 
     def fit_features(self, kind: str, values: Any) -> Features:
-        features: Features = module_for(kind).fit_features(values, self.options)
+        limits = [self.limits] if self.limits else []
+        features: Features = module_for(kind).fit_features(values, self.options, *limits)
         return self.tuning.apply(features, values) if self.tuning else features
 
 
@@ -61,6 +64,14 @@ class Trial:
 
 def choose(kind: str, sample: Sample, options: Options, progress: Progress) -> Choice:
     """Settle the features and C by the lowest cross-validated log loss."""
+    choice = _best_choice(kind, sample, options, progress)
+    if len(_feature_names(kind, options)) == 1:
+        return choice
+    # A placeholder such as 999999999 that the sample lacks would flatten a straight line.
+    return replace(choice, limits=module_for(kind).limits_of(sample.values))
+
+
+def _best_choice(kind: str, sample: Sample, options: Options, progress: Progress) -> Choice:
     candidates = [replace(options, features=name) for name in _feature_names(kind, options)]
     if not options.is_convex:
         return Choice(candidates[0])

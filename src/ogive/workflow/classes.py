@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ogive.errors import InputError
-from ogive.readers.examples import Labels
+from ogive.readers.examples import Labels, join_labels
 from ogive.text import listed
 
 CLASS_LIMIT = 5000
@@ -59,8 +59,11 @@ def put_last(labels: Labels, name: str) -> Labels:
     return Labels([labels.names[code] for code in order], recode[labels.codes])
 
 
-def match(labels: Labels, classes: list[str], source: str) -> tuple[np.ndarray, list[str]]:
+def match(blocks: list[Labels], classes: list[str], source: str) -> tuple[np.ndarray, list[str]]:
     """Each label's position in `classes`, with a notice for each name that was not exact."""
+    if not any(len(block.codes) for block in blocks):
+        raise InputError(f"There are no labelled examples in {source}.")
+    labels = join_labels(blocks)
     code_of = {_folded(name): code for code, name in enumerate(classes)}
     recode, notices, unknown = np.zeros(len(labels.names), np.int32), [], []
     for old_code in np.flatnonzero(np.bincount(labels.codes)):

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive import loss
-from ogive.errors import InputError
 from ogive.progress import Progress, silent
-from ogive.readers.examples import Skipped, join_labels
+from ogive.readers.examples import Skipped
 from ogive.report.results import Metrics, Results
 from ogive.workflow.classes import match
 from ogive.workflow.kinds import name_of
@@ -72,9 +71,7 @@ def evaluate(
         skipped += block.skipped
         if block.fingerprints is not None:
             fingerprints.append(block.fingerprints)
-    if not sum(map(len, scores)):
-        raise InputError(f"There are no labelled examples in {name_of(data)}.")
-    codes, matches = match(join_labels(labels), model.classes, name_of(data))
+    codes, matches = match(labels, model.classes, name_of(data))
     all_scores = np.concatenate(scores)
     return Evaluation(
         data,

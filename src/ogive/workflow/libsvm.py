@@ -12,6 +12,7 @@ from ogive.features.indexed import IndexedFeatures
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, join_labels
 from ogive.readers.libsvm import read_libsvm
+from ogive.workflow.classes import match
 from ogive.workflow.options import Options
 
 
@@ -22,6 +23,11 @@ def read_training(data: Path, options: Options, progress: Progress) -> Examples:
         raise InputError(f"The labels in {data} are measurements, not classes.")
     values = sparse.vstack([block.values for block in blocks], format="csr")
     return Examples(values, labels, notices=blocks[0].notices)
+
+
+def check_test(test: Path, values: sparse.csr_array, classes: list[str], options: Options) -> None:
+    blocks = read_libsvm(test, labelled=True)
+    match([block.labels for block in blocks if block.labels], classes, str(test))
 
 
 def fit_features(values: sparse.csr_array, options: Options) -> IndexedFeatures:

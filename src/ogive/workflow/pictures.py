@@ -19,6 +19,7 @@ from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.pictures.collection import Collection, read_batches
 from ogive.readers.pictures.copies import copy_ids as copy_ids
 from ogive.readers.pictures.finding import find_parts, find_pictures
+from ogive.workflow.classes import match
 from ogive.workflow.options import Options
 
 PictureFeatures = PixelFeatures | PretrainedFeatures
@@ -92,6 +93,15 @@ def read_for(
 ) -> Iterator[Examples]:
     seen_by = features.backbone if isinstance(features, PretrainedFeatures) else features
     return _read(find_pictures(data, labelled=labelled), seen_by, progress)
+
+
+def check_test(test: Any, values: np.ndarray, classes: list[str], options: Options) -> None:
+    """Decodes only until one picture is sound, since the unreadable ones will be skipped."""
+    pictures = find_pictures(test, labelled=True)
+    assert pictures.labels is not None
+    match([pictures.labels], classes, str(test))
+    if all(block.unreadable for block in read_batches(pictures, size=1, batch_size=1)):
+        raise InputError(f"No picture in {test} could be read.")
 
 
 def fit_features(values: np.ndarray, options: Options) -> PictureFeatures:

@@ -8,6 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.features.protocol import State
 from ogive.features.tables import TableEncoding, fit_encoding
+from ogive.features.tables.numbers import Limits
 from ogive.readers.tables import ColumnType, Schema, Table
 
 
@@ -23,10 +24,10 @@ class TableFeatures:
     scale = 1.0
 
     @classmethod
-    def fit(cls, table: Table, name: str, degree: int | None) -> Self:
+    def fit(cls, table: Table, name: str, degree: int | None, limits: Limits | None = None) -> Self:
         degree = (degree or 2) if name == "polynomial" else 1
         inputs = table.frame.drop(table.schema.target or [], strict=False)
-        encoding = fit_encoding(inputs, curved=name == "curved", degree=degree)
+        encoding = fit_encoding(inputs, curved=name == "curved", degree=degree, limits=limits)
         types = {column: table.types[column] for column in encoding.columns}
         return cls(name, degree, replace(table.schema, types=types), encoding)
 

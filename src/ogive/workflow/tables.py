@@ -10,8 +10,9 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.features.tables.categories import Category
+from ogive.features.tables.numbers import Limits, find_limits
 from ogive.progress import Progress
-from ogive.readers.examples import Examples, Labels, Skipped, join_labels
+from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.tables import (
     ReadOptions,
     Schema,
@@ -80,8 +81,12 @@ def pass_over(
     )
 
 
-def fit_features(values: Table, options: Options) -> TableFeatures:
-    return TableFeatures.fit(values, options.features, options.degree)
+def fit_features(values: Table, options: Options, limits: Limits | None = None) -> TableFeatures:
+    return TableFeatures.fit(values, options.features, options.degree, limits)
+
+
+def limits_of(values: Table) -> Limits:
+    return find_limits(values.frame)
 
 
 def describe_features(features: TableFeatures) -> str:
@@ -113,10 +118,17 @@ def read_by_schema(
     return (Examples(table, notices=table.notices) for table in reader.blocks())
 
 
-def check_labels(schema: Schema, data: Any, options: Options, classes: list[str]) -> None:
-    """Refuse a test table whose labels are not these classes, before any time goes on training."""
-    blocks = read_by_schema(replace(schema, types={}), data, options, labelled=True)
-    match(join_labels([block.labels for block in blocks if block.labels]), classes, name_of(data))
+def check_test(test: Any, values: Table, classes: list[str], options: Options) -> None:
+    """Plain features are quick to fit, and need the same columns as those to be chosen."""
+    features, labels = TableFeatures.fit(values, "linear", None), list[Labels]()
+    for block in read_by_schema(
+        features.schema, test, replace(options, target=None), labelled=True
+    ):
+        assert block.labels is not None
+        if not labels:
+            check_order(features, classes, block.values, name_of(test))
+        labels.append(block.labels)
+    match(labels, classes, name_of(test))
 
 
 def unseen(features: TableFeatures, values: Table) -> dict[str, int]:

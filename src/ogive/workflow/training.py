@@ -56,9 +56,8 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
     with ExitStack() as cleanup:
         dataset = _read(kind, data, chosen, cleanup, progress)
         notices += dataset.examples.notices + _settle_classes(dataset, data, chosen)
-        if kind == "tables" and test is not None:
-            schema, classes = dataset.examples.values.schema, dataset.labels.names
-            module_for(kind).check_labels(schema, test, replace(chosen, target=None), classes)
+        if test is not None:
+            module_for(kind).check_test(test, dataset.examples.values, dataset.labels.names, chosen)
         model = _train(kind, dataset, data, test is None, chosen, progress)
     if test is not None:
         _add_test(model, test, chosen, progress)

@@ -9,7 +9,7 @@ from ogive.errors import InputError
 from ogive.features.tables.categories import Category, Cycle
 from ogive.features.tables.encoder import Encoder
 from ogive.features.tables.encoding import TableEncoding
-from ogive.features.tables.numbers import Number, present_numbers
+from ogive.features.tables.numbers import Limits, Number, present_numbers
 from ogive.features.tables.polynomial import Polynomial
 from ogive.features.tables.text import Text
 
@@ -19,14 +19,16 @@ _ID_NAME = re.compile(
 )
 
 
-def fit_encoding(frame: pl.DataFrame, curved: bool = False, degree: int = 1) -> TableEncoding:
+def fit_encoding(
+    frame: pl.DataFrame, curved: bool = False, degree: int = 1, limits: Limits | None = None
+) -> TableEncoding:
     """Encoders for typed columns: Float64, Boolean, Datetime, Enum or String."""
     encoders: list[Encoder] = []
     dropped = {}
     for column in frame:
         if reason := _why_useless(column):
             dropped[column.name] = reason
-        elif found := _fit_encoders(column, curved):
+        elif found := _fit_encoders(column, curved, (limits or {}).get(column.name)):
             encoders += found
         else:
             dropped[column.name] = "too few of its values repeat"
@@ -66,9 +68,9 @@ def _why_useless(column: pl.Series) -> str | None:
     return "an id" if _is_identifier(column) else None
 
 
-def _fit_encoders(column: pl.Series, curved: bool) -> list[Encoder]:
+def _fit_encoders(column: pl.Series, curved: bool, limits: list[float] | None) -> list[Encoder]:
     if column.dtype == pl.Float64:
-        return [Number.fit(column, curved)]
+        return [Number.fit(column, curved, limits)]
     if column.dtype == pl.Datetime:
         return [Number.fit(column, curved), *Cycle.fit_all(column)]
     if column.dtype == pl.String and _is_prose(column.drop_nulls()):

@@ -13,6 +13,8 @@ from ogive.features.tables.encoder import Entries
 # Far beyond any score that matters, and far below where float32 products overflow.
 _LARGEST_STANDARD_SCORE = 1e6
 
+Limits = dict[str, list[float]]
+
 
 @dataclass(frozen=True)
 class Number:
@@ -23,6 +25,8 @@ class Number:
     each, four still lower ones a quarter each, and so on (the Faber-Schauder basis). A row lies
     under one tent of each size, so the matrix stays sparse; and a low tent needs a large weight,
     so the penalty allows a broad bend before it allows a wiggle.
+
+    A number beyond its knots, or else its `limits`, counts as the nearest one within them.
     """
 
     column: str
@@ -30,16 +34,19 @@ class Number:
     scale: float
     is_flagged: bool
     knots: list[float]
+    limits: list[float] | None = None
 
     @classmethod
-    def fit(cls, column: pl.Series, curved: bool) -> Self:
+    def fit(cls, column: pl.Series, curved: bool, limits: list[float] | None = None) -> Self:
         values = present_numbers(column)
+        if limits:
+            values = values.clip(limits[0], limits[1])
         # Dividing first keeps the squares of huge numbers finite.
         size = np.abs(values).max() or 1.0
         shrunk = values / size
         knots = _find_knots(values) if curved else []
         mean, scale = float(shrunk.mean() * size), float(shrunk.std() * size)
-        return cls(column.name, mean, scale or 1.0, column.has_nulls(), knots)
+        return cls(column.name, mean, scale or 1.0, column.has_nulls(), knots, limits)
 
     @property
     def columns(self) -> list[str]:
@@ -63,8 +70,8 @@ class Number:
 
     def encode(self, frame: pl.DataFrame) -> Iterator[Entries]:
         values = as_numbers(frame[self.column])
-        if self.knots:
-            values = values.clip(self.knots[0], self.knots[-1])
+        if span := self.knots or self.limits:
+            values = values.clip(span[0], span[-1])
         is_missing = np.isnan(values)
         rows = np.flatnonzero(~is_missing)
         values = values[rows]
@@ -81,6 +88,17 @@ class Number:
                 tent = np.minimum(position.astype(np.int32), n_tents - 1)
                 height = 1 - np.abs(2 * (position - tent) - 1)
                 yield Entries(rows, first + n_tents + tent, height / n_tents**0.5)
+
+
+def find_limits(frame: pl.DataFrame) -> Limits:
+    """The range of each number that varies, widened on either side by its own length."""
+    limits = {}
+    for column in frame.select(pl.selectors.float()):
+        if len(values := present_numbers(column)):
+            low, high = float(values.min()), float(values.max())
+            if low < high and math.isfinite(3 * max(-low, high)):
+                limits[column.name] = [2 * low - high, 2 * high - low]
+    return limits
 
 
 def as_numbers(column: pl.Series) -> np.ndarray:
