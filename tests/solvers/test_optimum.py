@@ -139,6 +139,29 @@ def test_enormous_values_are_fitted_or_named():
         LogisticRegression().fit(X * 1e200, y)
 
 
+@pytest.mark.parametrize(
+    ("shape", "n_classes"), [((5000, 50), 4), ((3000, 300), 2), ((99, 600), 2)]
+)
+def test_a_giant_fill_value_is_fitted_or_named(shape, n_classes):
+    rng = np.random.default_rng(5)
+    X = rng.standard_normal(shape)
+    y = noisy_labels(rng, X, n_classes)
+    others = np.arange(len(y)) != 1
+    expected = LogisticRegression().fit(X[others], y[others])
+    X[1, 2] = 1e15
+    y[1] = expected.predict(X[[1]])[0]  # So labelled, the row costs nothing.
+    np.testing.assert_allclose(LogisticRegression().fit(X, y).coef_, expected.coef_, atol=0.01)
+    X[1, 2] = 9.97e36
+    with pytest.raises(InputError, match=r"too large.* column 2"):
+        LogisticRegression().fit(X, y)
+
+
+def test_giant_values_among_zeros_are_no_fill_values():
+    X, y = normal_columns()
+    X[:, 0] = np.isin(np.arange(600), range(1, 30)) * (1.7e18 + 1e17 * X[:, 0])
+    fit_to_the_optimum(X, y)
+
+
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 def test_the_strongest_penalty_leaves_the_intercept_free(l1_ratio):
     X, y = normal_columns(200)[0], np.arange(200) < 14

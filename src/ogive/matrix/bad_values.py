@@ -7,6 +7,10 @@ import numpy as np
 from ogive.arrays import to_numpy
 from ogive.errors import InputError
 from ogive.matrix.base import LocalMatrix, Matrix, Sums
+from ogive.matrix.products import multiply
+
+# A few values that outweigh the rest by this much leave the rest no digits, even in float64.
+WIDEST_RANGE = 1e14
 
 
 class UnusableColumn(InputError):
@@ -39,3 +43,15 @@ def refuse_values(matrix: Matrix) -> NoReturn:
     if np.isnan(size):
         raise UnusableColumn(column, "NaN (a missing value)")
     raise UnusableColumn(column, "infinity" if np.isinf(size) else f"too large a value, {size:g},")
+
+
+def check_range(matrix: Matrix, column: int) -> None:
+    """Refuse a column that holds a fill value, such as 1e36, among values of ordinary size."""
+    picker = np.arange(matrix.shape[1]) == column
+
+    def read_column(part: LocalMatrix) -> tuple[None, Sums]:
+        return None, ([to_numpy(multiply(part, picker, np.float64))],)
+
+    sizes = abs(np.concatenate(matrix.sweep(read_column)[1][0]))
+    if sizes.max() > WIDEST_RANGE * sizes.min(initial=np.inf, where=sizes > 0):
+        raise UnusableColumn(column, f"too large a value beside the others, {sizes.max():g},")

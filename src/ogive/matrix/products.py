@@ -20,6 +20,13 @@ def dot(first: Array, second: Array) -> Array:
     return first @ second
 
 
+def squared(block: Array) -> Array:
+    """Each value's square. SciPy's own power would copy a sparse block's indices too."""
+    if is_sparse(block):
+        return type(block)((block.data**2, block.indices, block.indptr), block.shape)
+    return block**2
+
+
 def stack_rows(blocks: list[Array]) -> Array:
     if len(blocks) == 1:
         return blocks[0]

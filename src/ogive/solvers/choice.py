@@ -95,6 +95,7 @@ class Solver:
             return solution
         if space.is_careful:
             return Solver()._fit_newton(objective, solution.parameters, goal)
+        objective.at(objective.intercept_only())  # Refuses a fill value while columns have names.
         self._row_space = RowSpace(objective, is_careful=True)
         self._short_solver = Solver(is_known_hard=True)
         return self._fit_wide(objective, start, goal)

@@ -10,7 +10,7 @@ import numpy as np
 from ogive.arrays import Array, to_numpy
 from ogive.loss import softmax
 from ogive.matrix.base import LocalMatrix, Sums
-from ogive.matrix.products import dot, read
+from ogive.matrix.products import dot, read, squared
 from ogive.solvers.passes import Targets
 from ogive.solvers.sampling import Draw, part_curvatures
 
@@ -35,11 +35,11 @@ def column_moments(
     curvatures = part_curvatures(part, targets, scores, dtype)
     index, _, weights = _sample(curvatures, draw)
     sums: Any = np.zeros((part.shape[1], scores.shape[1]))
-    squares = sums.copy()
+    squares = np.zeros_like(sums)
     for drawn, span in part.chosen_blocks(index):
         block, block_weights = read(part, drawn, dtype, centre), part.place(weights[span])
         sums += to_numpy(dot(block.T, block_weights))
-        squares += to_numpy(dot((block**2).T, block_weights))
+        squares += to_numpy(dot(squared(block).T, block_weights))
     totals = weights.sum(axis=0, dtype=float)
     if index is None:
         return totals, sums, squares
@@ -101,7 +101,7 @@ def principal_moments(
             rows[span, :-1] = to_numpy(block[:, :n_leading])
         elif turned is None:
             rows[span, :-1] = to_numpy(block @ part.place(basis[:, :n_leading]))
-        squares += to_numpy(dot((block**2).T, block_weights))
+        squares += to_numpy(dot(squared(block).T, block_weights))
     quota = _ROWS_PER_LEADING_DIRECTION * n_leading * part.shape[0] / n_rows
     grams = _class_grams(rows, weights, quota)
 

@@ -117,4 +117,5 @@ def _leads_nowhere(objective: Objective, start: Point, end: Point, gain: float) 
     Outliers on their way to saturation look the same up close, but a real slope lies beyond them.
     """
     far_slope = objective.between(start, end, 50.0)[1]
-    return gain < 1e-18 or abs(far_slope) < 1e-4 * gain * end.value
+    is_spent = gain < (1e-18 if end.needs_float64 else 3e-16)
+    return is_spent or abs(far_slope) < 1e-4 * gain * end.value

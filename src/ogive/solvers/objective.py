@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.matrix.bad_values import refuse_values
+from ogive.matrix.bad_values import WIDEST_RANGE, check_range, refuse_values
 from ogive.matrix.base import Matrix, PerPart, Sums
 from ogive.matrix.products import stack_rows
 from ogive.matrix.threads import as_worker
@@ -55,10 +55,10 @@ class Objective:
     """Taken from every row as it is read, where an offset would swamp a column's spread."""
     levels: np.ndarray | None = None
     """Those same offsets, where there is no intercept to take them up and they must stay."""
-    origin: np.ndarray | None = None
-    """Already taken from every row, where the matrix is a working copy of the user's."""
     suits_float32: bool = False
     """Whether the columns, as they stand, would lose nothing that counts by rounding."""
+    usual_pull: float = np.inf
+    """The most that a gradient could be, were no value larger than those in a few rows."""
     l2: float = 0.0
     l1: float = 0.0
 
@@ -90,7 +90,7 @@ class Objective:
         return 1e-13 if self.levels is None else 1e-9
 
     def in_float64(self) -> "Objective":
-        return replace(self, dtype=np.float64)
+        return replace(self, dtype=np.float64, suits_float32=False)
 
     def all_targets(self) -> Targets:
         """The targets of every part of a local matrix, joined."""
@@ -116,8 +116,8 @@ class Objective:
         return -float((totals * np.log(shares)).sum())
 
     def _share_of_intercept(self, parameters: np.ndarray) -> Array:
-        """What moving the rows has added to the intercept."""
-        return sum(row @ parameters[:-1] for row in (self.shift, self.origin) if row is not None)
+        """What shifting the rows has added to the intercept."""
+        return 0.0 if self.shift is None else self.shift @ parameters[:-1]
 
     def to_user_units(self, parameters: np.ndarray) -> np.ndarray:
         parameters = parameters.copy()
@@ -153,8 +153,7 @@ class Objective:
         on_part = partial(measure, parameters=parameters, dtype=self.dtype, shift=self.shift)
         earlier_scores = self.matrix.split(None) if before is None else before.scores
         scores, (loss, gradient, moves) = self._sweep(on_part, self.targets, earlier_scores)
-        if before is None and not np.isfinite(gradient).all():
-            refuse_values(self.matrix)
+        so_far = self._outliers_pull(gradient) if before is None else before.swing
         gradient[:-1] += self.l2 * parameters[:-1]
         if not self.fit_intercept:
             gradient[-1] = 0
@@ -162,8 +161,17 @@ class Objective:
             gradient[:, self.class_totals == 0 if self.n_outputs > 1 else 0] = 0
         value = loss + self.penalty(parameters)
         move, swing = map(max, zip(*moves, strict=True))
-        swing = 0.0 if before is None else max(swing, before.swing)
+        swing = so_far if before is None else max(swing, so_far)
         return Point(parameters, scores, loss, value, gradient, move, swing)
+
+    def _outliers_pull(self, gradient: np.ndarray) -> float:
+        """How many times larger a first gradient is than usual values could make it."""
+        pull = abs(gradient).max() / self.usual_pull
+        if not np.isfinite(pull):
+            refuse_values(self.matrix)
+        if pull > WIDEST_RANGE:
+            check_range(self.matrix, int(abs(gradient[:-1]).max(axis=1).argmax()))
+        return pull
 
     def between(self, start: Point, end: Point, length: float) -> tuple[float, float]:
         """The value and slope `length` of the way from `start` to `end`, from scores alone."""

@@ -105,8 +105,8 @@ def prepare(
         centre,
         shift,
         levels,
-        None,
         suits_float32,
+        usual_pull=size.max(initial=1) * totals.sum(),
     )
 
 

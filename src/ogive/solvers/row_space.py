@@ -95,7 +95,7 @@ class RowSpace:
         centre = np.median(spaced, axis=0) if wide.fit_intercept else None
         short = wide.on(self._short, targets)
         return replace(
-            short, dtype=np.float64, centre=centre, shift=None, levels=None, suits_float32=False
+            short.in_float64(), centre=centre, shift=None, levels=None, usual_pull=np.inf
         )
 
     def is_accurate(self, short: Objective, parameters: np.ndarray, widened: np.ndarray) -> bool:
