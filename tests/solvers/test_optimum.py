@@ -38,6 +38,7 @@ def test_random_awkward_problems(seed):
         pytest.param(12765, 3e4, id="giant offsets and no intercept"),
         pytest.param(10546, 3e4, id="L1 and a placeholder"),
         pytest.param(11981, 3e4, id="wide, with a giant column and no penalty"),
+        pytest.param(51144, 3e4, id="separation that leaves a centred column no curvature"),
         pytest.param(12294, 3e4, id="wide, with giant offsets and no intercept"),
     ],
 )

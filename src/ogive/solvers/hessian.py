@@ -15,8 +15,8 @@ import numpy as np
 from ogive.arrays import Array, to_numpy
 from ogive.loss import softmax
 from ogive.matrix.bad_values import refuse_values
-from ogive.matrix.base import LocalMatrix, PerPart, Sums
-from ogive.matrix.products import part_gram
+from ogive.matrix.base import LocalMatrix, PerPart, Sums, ranges
+from ogive.matrix.products import is_sparse, part_gram, read
 from ogive.solvers.cholesky import SMALLEST_PIVOT, Cholesky
 from ogive.solvers.objective import Objective
 from ogive.solvers.passes import Targets
@@ -28,28 +28,58 @@ def class_pairs(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     return np.triu_indices(n_classes, 1)
 
 
-def _pair_curvatures(part: LocalMatrix, targets: Targets, scores: Array) -> Iterator[np.ndarray]:
-    if scores.shape[1] == 1:
-        yield part_curvatures(part, targets, scores)[:, 0]
-        return
+def _weighted_chances(targets: Targets, scores: Array) -> np.ndarray:
+    """A line per class. The product of two lines is that pair's curvature in each row."""
     chances = np.asfortranarray(to_numpy(softmax(scores)))
     right = np.arange(len(chances)), to_numpy(targets.labels)
     chances[right] = np.maximum(chances[right], CURVATURE_FLOOR)
     chances = np.maximum(chances, 1e-140)  # Their products must not turn subnormal.
     if targets.weights is not None:
         chances *= np.sqrt(to_numpy(targets.weights))[:, None]
-    for first, second in combinations(chances.T, 2):
-        yield first * second
+    return chances.T
+
+
+def _pair_curvatures(part: LocalMatrix, targets: Targets, scores: Array) -> Iterator[np.ndarray]:
+    if scores.shape[1] == 1:
+        yield part_curvatures(part, targets, scores)[:, 0]
+    else:
+        for first, second in combinations(_weighted_chances(targets, scores), 2):
+            yield first * second
+
+
+def _grams_at_once(rows: Array, chances: np.ndarray) -> np.ndarray:
+    """Every pair of classes against every pair of columns, in one product."""
+    rows = rows.toarray() if is_sparse(rows) else to_numpy(rows)
+    lines = np.vstack([rows.T, np.ones(len(rows))])
+    (first, second), (left, right) = class_pairs(len(chances)), np.triu_indices(len(lines))
+    grams = np.empty((len(first), len(lines), len(lines)))
+    grams[:, left, right] = grams[:, right, left] = sum(
+        (chances[first, span] * chances[second, span]) @ (lines[left, span] * lines[right, span]).T
+        for span in ranges(len(rows), 256)
+    )
+    return grams
 
 
 def _part_grams(
-    part: LocalMatrix, targets: Targets, scores: Array, draw: Draw, **reading: Any
+    part: LocalMatrix,
+    targets: Targets,
+    scores: Array,
+    draw: Draw,
+    *,
+    centre: np.ndarray | None,
+    dtype: Any,
+    columns: np.ndarray | None,
 ) -> Sums:
+    # With many classes and a small X, a product for each pair would be mostly overhead.
+    if scores.shape[1] >= 7 and part.shape[0] * (part.shape[1] ** 2 + 300) < 4e6:
+        rows = read(part, slice(None), np.float64, centre)
+        rows = rows if columns is None else rows[:, part.place(columns)]
+        return (_grams_at_once(rows, _weighted_chances(targets, scores)),)
     grams = []
     for curvatures in _pair_curvatures(part, targets, scores):
         index, counts = draw(curvatures)
         weights = curvatures if index is None else curvatures[index] * counts
-        grams.append(part_gram(part, index, weights, **reading))
+        grams.append(part_gram(part, index, weights, centre, dtype, columns))
     return (np.stack(grams) if grams[1:] else grams[0][None],)
 
 
@@ -142,6 +172,8 @@ class FullHessian:
             # Separation can leave a move less curvature than its gradient has rounding error.
             diagonals = np.einsum("pjj->pj", grams)
             diagonals += 1e-16 * diagonals.max(axis=0)
+            if self._centre is not None:
+                diagonals += 1e-22 * self._centre**2 * diagonals[:, -1].max()
         # Adding one number to every class changes nothing, so the first class is held still.
         self._factorise(grams[:, :size, :size], np.eye(n_outputs)[:, n_outputs > 1 :])
         if n_outputs > 1 and self._factor.smallest_pivot < 1e-4:

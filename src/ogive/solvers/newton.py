@@ -76,7 +76,8 @@ class Newton:
         if self._failures <= _MOST_FAILURES and self._try_harder():
             return None
         is_moving = self._n_iter > 0 and self.point.move > self._goal.move
-        if is_moving and not self.objective.l2:  # Weights get stuck on their way to infinity.
+        # Weights get stuck on their way to infinity, where curvature vanishes and gaps look huge.
+        if (is_moving or gap > 1) and not self.objective.l2:
             return self._give_up(gap, separable=True)
         converged = gap <= (1e-10 if is_moving else PROMISED_GAP)
         return Solution(self.point.parameters, converged, gap, self._n_iter)
