@@ -7,10 +7,15 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import ogive
-from ogive.workflow import table_tuning
+from ogive.workflow import table_hedging, table_tuning
 from ogive.workflow.splits import deal
 
 
@@ -64,6 +69,30 @@ def test_a_small_table_that_looks_separable_gets_a_cautious_c():
     results = ogive.train(frame, target="target", features="linear").results
     curve = results["cross_validation"]
     assert results["C"] <= 3 < curve["Cs"][np.argmin(curve["log_losses"])]
+
+
+def test_a_full_hedge_is_the_hand_built_model(monkeypatch):
+    monkeypatch.setattr(table_hedging, "plain_share", lambda lead: 1.0)
+    frame = interacting(500, seed=0)[0]
+    model = ogive.train(frame, target="y")
+    assert model.features.encoding.products is not None
+    numbers = StandardScaler().fit_transform(frame["dose", "noise"].to_numpy())
+    X = np.hstack([numbers, frame["group"].to_dummies().to_numpy()])
+    expected = LogisticRegression(tol=1e-10).fit(X, frame["y"]).predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(frame), expected, atol=1e-3)
+
+
+def test_a_small_linear_table_does_as_well_as_the_hand_built_model():
+    frame = load_breast_cancer(as_frame=True).frame.sample(frac=1, random_state=0)
+    X, y, ours, theirs = frame.drop(columns="target"), frame["target"], 0, 0
+    for known, new in StratifiedKFold(3).split(X, y):
+        model = ogive.train(frame.iloc[known], target="target", test=frame.iloc[new])
+        peer = make_pipeline(StandardScaler(), LogisticRegression()).fit(
+            X.iloc[known], y.iloc[known]
+        )
+        ours += model.results["test"]["log_loss"]
+        theirs += log_loss(y.iloc[new], peer.predict_proba(X.iloc[new]))
+    assert ours < 1.03 * theirs
 
 
 def test_format_2_still_opens_and_predicts_the_same():

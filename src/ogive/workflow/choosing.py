@@ -22,6 +22,8 @@ _GAIN_BY_LUCK = 2.0
 # A small table can look separable for want of its few hard cases, and overconfidence costs far
 # more than caution. So each tenfold of C above 1 has to gain this much summed log loss.
 _TOLL_PER_DECADE = 6.0
+# With more rows than this, cross-validation is seldom far wrong.
+_MOST_ROWS_HEDGED = 5000
 _NO_SIGNAL = "In cross-validation, no C did clearly better than guessing."
 
 
@@ -34,6 +36,7 @@ class Choice:
         start: A solution near the one to come.
         tuning: For a table, what that cross-validation taught about its features.
         limits: For a table, the span of each number over which the chosen features are trusted.
+        plain_share: For a small table, how much the plain linear model counts in the result.
     """
 
     options: Options
@@ -41,6 +44,7 @@ class Choice:
     start: Solution | None = None
     tuning: Any = None
     limits: dict[str, list[float]] | None = None
+    plain_share: float = 0.0
     notices: list[str] = field(default_factory=list)
 
     def fit_features(self, kind: str, values: Any) -> Features:
@@ -91,13 +95,18 @@ def _best_choice(kind: str, sample: Sample, options: Options, progress: Progress
     if kind != "tables":
         return _checked(kind, trials[0], sample, plain)
 
-    from ogive.workflow import table_tuning
+    from ogive.workflow import table_hedging, table_tuning
 
-    if len(candidates) > 1 and (crossed := table_tuning.add_products(trials[-1], sample)):
+    is_open = len(candidates) > 1
+    if is_open and (crossed := table_tuning.add_products(trials[-1], sample)):
         trials.append(_try(kind, trials[-1].options, crossed, sample, progress))
     best = min(trials, key=lambda trial: trial.loss)
     tuning, start = table_tuning.tune(best)
-    return replace(_checked(kind, best, sample, plain), start=start, tuning=tuning)
+    choice = replace(_checked(kind, best, sample, plain), start=start, tuning=tuning)
+    if not is_open or options.l1_ratio or len(sample.labels) > _MOST_ROWS_HEDGED:
+        return choice
+    lead = _held_out_loss(plain, trials[0].features, sample) - best.loss * len(sample.held_out)
+    return replace(choice, plain_share=table_hedging.plain_share(lead))
 
 
 def _feature_names(kind: str, options: Options) -> list[str]:

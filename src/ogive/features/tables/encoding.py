@@ -78,6 +78,11 @@ class TableEncoding:
         """Whether any number has a curve."""
         return any(isinstance(each, Number) and each.knots for each in self.encoders)
 
+    @property
+    def is_linear(self) -> np.ndarray:
+        """For each column of the matrix, whether it is there without curves and products."""
+        return np.concatenate([np.arange(each.width) < _n_linear(each) for each in self.encoders])
+
     @cached_property
     def products(self) -> Products | None:
         return next((each for each in self.encoders if isinstance(each, Products)), None)
@@ -184,6 +189,12 @@ class TableEncoding:
             whole.resize(n_before, refcheck=False)
         starts = np.concatenate(ends, dtype=np.int32 if len(values) < 2**31 else np.int64)
         return sparse.csr_array((values, columns, starts), (len(frame), self.starts[-1]))
+
+
+def _n_linear(encoder: Encoder) -> int:
+    if isinstance(encoder, Number):
+        return 1 + encoder.is_flagged
+    return 0 if isinstance(encoder, Products) else encoder.width
 
 
 def _most_filled(encoder: Encoder) -> int:
