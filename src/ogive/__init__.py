@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ogive.workflow.summaries import summarize
     from ogive.workflow.training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "InputError",
