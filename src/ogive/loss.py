@@ -16,6 +16,12 @@ def _exp(exponents: Array) -> Array:
     return xp.exp(clipped, out=clipped)
 
 
+def _log1p(values: Array) -> Array:
+    """log(1 + x), with what the sum rounds away put back. NumPy's own can be far slower."""
+    sums = 1 + values
+    return namespace(values).log(sums) + (values - (sums - 1)) / sums
+
+
 def sigmoid(scores: Array) -> Array:
     """1 / (1 + e^-z): the probability that has log-odds z."""
     return 1 / (1 + _exp(-scores))
@@ -56,7 +62,7 @@ def sigmoid_loss(scores: Array, targets: Array) -> tuple[Array, Array]:
     sign = 1 - 2 * targets
     wrong_log_odds = sign * scores
     wrong_odds = _exp(wrong_log_odds)
-    loss = xp.maximum(xp.log1p(wrong_odds), wrong_log_odds)
+    loss = xp.maximum(_log1p(wrong_odds), wrong_log_odds)
     return loss, sign * wrong_odds / (1 + wrong_odds)
 
 
@@ -73,7 +79,7 @@ def softmax_loss(scores: Array, labels: Array) -> tuple[Array, Array]:
     flat_odds[right] = 0
     wrong_odds = odds.sum(0)
     # When the right class leads, its odds are exactly 1, and a tiny loss keeps its digits.
-    loss = xp.log1p(wrong_odds + (right_odds - 1)) - right_score
+    loss = _log1p(wrong_odds + (right_odds - 1)) - right_score
     flat_odds[right] = -wrong_odds
     odds /= wrong_odds + right_odds
     return loss, odds.T
