@@ -66,7 +66,7 @@ class Solver:
     def _fit_newton(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
         objective = with_float32_copy(objective)
         point = _first_point(objective, start, goal)
-        self._ladder = self._ladder or Ladder(objective, self._is_known_hard)
+        self._ladder = self._ladder or Ladder(objective, self._is_known_hard, min(self._n_fits, 5))
         return Newton(objective, point, self._ladder, goal).run()
 
     def _fit_sparse(self, objective: Objective, goal: Goal) -> Solution:

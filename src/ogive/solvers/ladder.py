@@ -17,21 +17,31 @@ from ogive.solvers.sampling import Sampler
 
 # Below this mean squared eigenvalue of their correlations, columns count as independent.
 _INDEPENDENT = 1.4
+_DETOUR_STEPS = 55
 
 
-def _worthwhile_rungs(objective: Objective, is_known_hard: bool) -> tuple[list[Rung], float]:
+def _step_cost(objective: Objective) -> float:
+    """A pass over X, and the calls around it."""
+    return pass_cost(objective) + 3 * CALL
+
+
+def _worthwhile_rungs(
+    objective: Objective, is_known_hard: bool, n_sharing: int
+) -> tuple[list[Rung], float]:
     """The rungs from the bottom up, and how correlated the columns are: NaN if that is unknown."""
     sampler, one_pass = Sampler(np.inf), pass_cost(objective)
     rungs = list(full_rungs(objective, sampler))
     full_cost = rungs[0].cost() if rungs else np.inf
-    if full_cost <= max(1.5 * one_pass, 3e-3 if is_known_hard else 3e-4):
+    if full_cost <= max(3 * one_pass, 3e-3 if is_known_hard else 3e-4):
         return rungs, np.nan
     correlated = np.inf if is_known_hard else correlation(objective.matrix)
     is_independent = _looks_independent(objective, correlated)
     if full_cost <= max(5 * one_pass, 1e-3) and not is_independent:
         return rungs, correlated
+    # With two classes the whole Hessian takes so few steps that a rougher one must save a lot.
+    detour = _DETOUR_STEPS * n_sharing * _step_cost(objective) if objective.n_outputs == 1 else 0
     for rung in reversed(list(principal_rungs(objective, sampler, is_independent))):
-        if not rungs or 1.5 * rung.cost(n_refreshes=3) < rungs[0].cost(n_refreshes=3):
+        if not rungs or 1.5 * rung.cost(n_refreshes=3) + detour < rungs[0].cost(n_refreshes=3):
             rungs.insert(0, rung)
     affordable = one_pass * (np.inf if is_known_hard else 100 if correlated > 3 else 5)
     if is_independent or not rungs or rungs[0].cost() > affordable:
@@ -47,14 +57,17 @@ def _looks_independent(objective: Objective, correlated: float) -> bool:
 class Ladder:
     """The rung in use. It can outlive a fit, and serve the next one on the same rows.
 
-    Its costs are counted in steps: a pass over X, and the calls around it.
+    Its costs are counted in steps.
     """
 
-    def __init__(self, objective: Objective, is_known_hard: bool = False) -> None:
-        self._one_pass = one_pass = pass_cost(objective) + 3 * CALL
+    def __init__(
+        self, objective: Objective, is_known_hard: bool = False, n_sharing: int = 1
+    ) -> None:
+        """`n_sharing` is about how many fits will use each Hessian."""
+        self._one_pass = one_pass = _step_cost(objective)
         self.memory = int(min(max(one_pass / (3e-9 * objective.n_parameters), 5), 30))
         """How many steps L-BFGS can remember without costing much more than a pass."""
-        self._rungs, self._correlation = _worthwhile_rungs(objective, is_known_hard)
+        self._rungs, self._correlation = _worthwhile_rungs(objective, is_known_hard, n_sharing)
         self.is_independent = _looks_independent(objective, self._correlation)
         """Whether the columns look independent, so that the diagonal should do."""
         self._stand_on_first()
