@@ -74,7 +74,7 @@ class Matrix(ABC):
 class LocalMatrix(Matrix):
     """A matrix whose rows this process can read."""
 
-    block_bytes = 4_000_000
+    block_bytes = 8_000_000
 
     @abstractmethod
     def rows(self, index: Rows, dtype: Any = None) -> Array:

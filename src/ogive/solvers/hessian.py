@@ -30,7 +30,7 @@ def class_pairs(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _weighted_chances(targets: Targets, scores: Array) -> np.ndarray:
     """A line per class. The product of two lines is that pair's curvature in each row."""
-    chances = np.asfortranarray(to_numpy(softmax(scores)))
+    chances = np.asfortranarray(to_numpy(softmax(scores)), float)
     right = np.arange(len(chances)), to_numpy(targets.labels)
     chances[right] = np.maximum(chances[right], CURVATURE_FLOOR)
     chances = np.maximum(chances, 1e-140)  # Their products must not turn subnormal.

@@ -62,7 +62,7 @@ class Newton:
         is_creeping = not objective.l2 and gain < 1e-10 and reached.move > 0.5
         if is_creeping and _leads_nowhere(objective, point, reached, gain):
             return self._give_up(gap, separable=True)
-        if reached.needs_float64 and objective.dtype is np.float32:
+        if reached.needs_float64 and objective.is_rounded:
             self._try_harder()
             return None
         curvature.follow(objective, point, reached, gap)
@@ -104,7 +104,7 @@ class Newton:
     def _try_harder(self) -> bool:
         """Take the next remedy for a fit that has stuck. False if none is left."""
         self._floor = Floor()
-        if self.objective.dtype is np.float64:
+        if not self.objective.is_rounded:
             return self._curvature.sharpen(self.objective, self.point)
         self.objective = self.objective.in_float64()
         self.point = self.objective.at(self.point.parameters)._replace(swing=self.point.swing)

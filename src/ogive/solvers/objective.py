@@ -48,7 +48,9 @@ class Objective:
     lightest_weight: float
     fit_intercept: bool
     dtype: type[np.floating]
-    """The precision of products with X. Scores and sums are always float64."""
+    """The precision of products with X. Sums over blocks are always float64."""
+    score_dtype: type[np.floating]
+    """That of the scores and their losses, which take a third of the time in float32."""
     centre: np.ndarray | None
     """A typical row, about which sums of squares keep their digits."""
     shift: np.ndarray | None
@@ -83,14 +85,18 @@ class Objective:
         return not self.class_totals.all()
 
     @property
+    def is_rounded(self) -> bool:
+        return self.score_dtype is np.float32
+
+    @property
     def noise(self) -> float:
         """The relative change in the objective that rounding alone can cause."""
-        if self.dtype is np.float32:
+        if self.is_rounded:
             return 1e-7
         return 1e-13 if self.levels is None else 1e-9
 
     def in_float64(self) -> "Objective":
-        return replace(self, dtype=np.float64, suits_float32=False)
+        return replace(self, dtype=np.float64, score_dtype=np.float64, suits_float32=False)
 
     def all_targets(self) -> Targets:
         """The targets of every part of a local matrix, joined."""
@@ -150,7 +156,8 @@ class Objective:
 
     def at(self, parameters: np.ndarray, before: Point | None = None) -> Point:
         """One pass over X."""
-        on_part = partial(measure, parameters=parameters, dtype=self.dtype, shift=self.shift)
+        precision: dict[str, Any] = {"dtype": self.dtype, "score_dtype": self.score_dtype}
+        on_part = partial(measure, parameters=parameters, shift=self.shift, **precision)
         earlier_scores = self.matrix.split(None) if before is None else before.scores
         scores, (loss, gradient, moves) = self._sweep(on_part, self.targets, earlier_scores)
         so_far = self._outliers_pull(gradient) if before is None else before.swing

@@ -24,21 +24,24 @@ class Targets(NamedTuple):
         """Each row's loss and residual, before weighting."""
         if scores.shape[1] > 1:
             return softmax_loss(scores, self.labels[rows])
-        losses, residual = sigmoid_loss(scores, self.labels[rows, None])
+        labels = namespace(scores).asarray(self.labels[rows, None], dtype=scores.dtype)
+        losses, residual = sigmoid_loss(scores, labels)
         return losses[:, 0], residual
 
     def weighted_loss(self, scores: Array, rows: Any = slice(None)) -> tuple[float, Array]:
         """The total loss, and each row's weighted residual."""
         losses, residual = self.loss(scores, rows)
+        xp = namespace(losses)
+        losses = xp.asarray(losses, dtype=xp.float64)
         if self.weights is None:
             return float(losses.sum()), residual
         residual *= self.weights[rows, None]
         return float(losses @ self.weights[rows]), residual
 
 
-def _empty_scores(part: LocalMatrix, n_outputs: int) -> Array:
+def _empty_scores(part: LocalMatrix, n_outputs: int, dtype: Any) -> Array:
     """NumPy sums quickly only along a long axis, so a few classes are stored class by class."""
-    like = part.place(np.empty(0))
+    like = part.place(np.empty(0, dtype))
     xp, shape = namespace(like), (part.shape[0], n_outputs)
     if n_outputs < 64:
         return xp.empty(shape[::-1], dtype=like.dtype, device=like.device).T
@@ -50,6 +53,13 @@ def _tiled_width(part: LocalMatrix, n_outputs: int) -> int:
     if part.is_sparse or part.shape[1] < 40 or n_outputs == 1:
         return n_outputs
     return 8 if 4 < n_outputs < 8 else n_outputs + (n_outputs % 4 == 3)
+
+
+def _times(block: Array, weights: Array) -> Array:
+    """block @ weights. For few columns it is quicker class by class, as the scores are stored."""
+    if type(block) is np.ndarray and len(weights) < 500 and 1 < weights.shape[1] < 64:
+        return (weights.T @ block.T).T
+    return dot(block, weights)
 
 
 def _widened(residual: Array, like: Array) -> Array:
@@ -69,19 +79,24 @@ def measure(
     *,
     parameters: np.ndarray,
     dtype: Any,
+    score_dtype: Any,
     shift: np.ndarray | None,
 ) -> tuple[Array, Sums]:
     """Scores, loss and gradient, a block at a time, so that X comes from memory only once."""
     n_outputs = parameters.shape[1]
     padded = np.zeros((len(parameters) - 1, _tiled_width(part, n_outputs)), dtype)
     padded[:, :n_outputs] = parameters[:-1]
-    weights, intercept = part.place(padded), part.place(parameters[-1])
-    scores, is_zero = _empty_scores(part, n_outputs), not padded.any()
+    weights, intercept = part.place(padded), part.place(parameters[-1], dtype)
+    scores, is_zero = _empty_scores(part, n_outputs, score_dtype), not padded.any()
     loss, gradient = 0.0, part.place(np.zeros(parameters.shape))
     for rows in part.blocks(n_outputs):
         block, block_scores = read(part, rows, dtype, shift), scores[rows]
-        block_scores[:] = 0 if is_zero else dot(block, weights)[:, :n_outputs]
-        block_scores += intercept
+        if is_zero:
+            block_scores[:] = intercept
+        else:
+            namespace(scores).add(
+                _times(block, weights)[:, :n_outputs], intercept, out=block_scores
+            )
         if targets.offset is not None:
             block_scores += targets.offset[rows]
         block_loss, residual = targets.weighted_loss(block_scores, rows)

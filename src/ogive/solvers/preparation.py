@@ -76,7 +76,9 @@ def prepare(
     median, spread = probe[len(probe) // 2], probe[-1 - quarter] - probe[quarter]
     size = np.maximum(probe[-1], -probe[0])
     is_in_range = size.max(initial=0) <= 1e12 and size.min(initial=1, where=size > 0) >= 1e-12
-    may_round = is_in_range and not exact and not matrix.is_sparse
+    is_in_range = is_in_range and min(lightest) >= 1e-12 and totals.sum() <= 1e18
+    score_dtype = np.float32 if is_in_range and not exact else np.float64
+    may_round = score_dtype is np.float32 and not matrix.is_sparse
     dtype = matrix.dtype if may_round else np.float64
     if may_round and n_classes > 2 and matrix.shape[1] >= _WIDE_ENOUGH:
         dtype = np.float32
@@ -94,7 +96,8 @@ def prepare(
         is_centred = matrix.is_sparse or (abs(median) <= 4 * spread).all()
         centre = shift if is_centred else median
     elif shift is not None:
-        shift, levels, dtype = None, shift, np.float64
+        shift, levels, dtype, score_dtype = None, shift, np.float64, np.float64
+        suits_float32 = False
     return Objective(
         matrix,
         targets,
@@ -102,6 +105,7 @@ def prepare(
         min(lightest),
         fit_intercept,
         dtype,
+        score_dtype,
         centre,
         shift,
         levels,

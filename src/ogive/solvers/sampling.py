@@ -39,7 +39,12 @@ def part_curvatures(
     """`row_curvatures` of a whole part, computed in cache. None is subnormal in `dtype`."""
     curvatures, least = np.empty(scores.shape, dtype), np.finfo(dtype).tiny ** (2 / 3)
     for rows in part.score_blocks(scores.shape[1]):
-        np.add(to_numpy(row_curvatures(targets, scores, rows)), least, out=curvatures[rows])
+        np.add(
+            to_numpy(row_curvatures(targets, scores, rows)),
+            least,
+            out=curvatures[rows],
+            dtype=dtype,
+        )
     return curvatures
 
 

@@ -76,7 +76,8 @@ class Restriction:
         slopes -= self._origin * intercept_slopes[self.lines]
         self.slopes = np.append(slopes, intercept_slopes)
         self.start, self._whole = np.append(weights, 0 * intercept_slopes), point.parameters
-        self.rows = Rows(objective.all_targets(), np.hstack([part.T for part in point.scores]))
+        scores = np.hstack([part.T for part in point.scores], dtype=float)
+        self.rows = Rows(objective.all_targets(), scores)
 
     def extra_penalty(self, old: np.ndarray, new: np.ndarray) -> float:
         old, new, objective = old[: self.size], new[: self.size], self.objective

@@ -67,7 +67,7 @@ class ProximalNewton:
                 proposal = _shift_classes(objective, point, proposal)
             parameters, gain, gap, move = proposal
             is_floor = floor.is_reached(gain, objective.noise, point.move)
-            if is_floor and objective.dtype is np.float32:
+            if is_floor and objective.is_rounded:
                 objective, floor = objective.in_float64(), Floor()
                 point = objective.at(point.parameters)
                 continue
@@ -84,7 +84,7 @@ class ProximalNewton:
 
             reached = advance(objective, point, parameters)
             is_troubled = reached is None or reached.needs_float64  # by outliers, as a rule
-            if is_troubled and objective.dtype is np.float32:
+            if is_troubled and objective.is_rounded:
                 objective, point = objective.in_float64(), reached or point
                 reached = objective.at(point.parameters)._replace(swing=point.swing)
             if is_troubled and isinstance(model, ColumnModel) and model.budget < np.inf:
