@@ -26,9 +26,9 @@ _FINEST_DUAL_GAP = 1e-12
 class Solver:
     """Fits objectives that share one matrix. What one fit learns of the matrix speeds the next."""
 
-    def __init__(self, n_fits: int = 1, is_known_hard: bool = False) -> None:
-        """`n_fits` is about how many will share the cost of any preparation."""
-        self._n_fits, self._is_known_hard = n_fits, is_known_hard
+    def __init__(self, n_fits: int = 1, n_sharing: int = 1, is_known_hard: bool = False) -> None:
+        """About `n_fits` will share the cost of any preparation, and `n_sharing` each Hessian."""
+        self._n_fits, self._n_sharing, self._is_known_hard = n_fits, n_sharing, is_known_hard
         self._trusts_dual = True
         self._proximal = ProximalNewton()
         self._design: SmallDesign | None = None
@@ -66,7 +66,7 @@ class Solver:
     def _fit_newton(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
         objective = with_float32_copy(objective)
         point = _first_point(objective, start, goal)
-        self._ladder = self._ladder or Ladder(objective, self._is_known_hard, min(self._n_fits, 5))
+        self._ladder = self._ladder or Ladder(objective, self._is_known_hard, self._n_sharing)
         return Newton(objective, point, self._ladder, goal).run()
 
     def _fit_sparse(self, objective: Objective, goal: Goal) -> Solution:

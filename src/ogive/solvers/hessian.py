@@ -70,8 +70,8 @@ def _part_grams(
     dtype: Any,
     columns: np.ndarray | None,
 ) -> Sums:
-    # With many classes and a small X, a product for each pair would be mostly overhead.
-    if scores.shape[1] >= 7 and part.shape[0] * (part.shape[1] ** 2 + 300) < 4e6:
+    # With many classes, and few rows or columns, a product for each pair would be mostly overhead.
+    if scores.shape[1] >= 7 and part.shape[0] * (part.shape[1] ** 2 - 400) < 4e6:
         rows = read(part, slice(None), np.float64, centre)
         rows = rows if columns is None else rows[:, part.place(columns)]
         return (_grams_at_once(rows, _weighted_chances(targets, scores)),)

@@ -19,9 +19,11 @@ from ogive.solvers.stopping import Solution
 class Path:
     """The fits so far for one L1 ratio. It is quickest to ask for them in order of C."""
 
-    def __init__(self, folds: Folds, l1_ratio: float) -> None:
+    def __init__(self, folds: Folds, l1_ratio: float, n_scouts: int | None = None) -> None:
+        """`n_scouts` is how many folds will be fitted at most Cs, if not all."""
         self._folds, self._l1_ratio = folds, l1_ratio
-        self._solver = Solver(n_fits=10 * len(folds.objectives))
+        n_folds = len(folds.objectives)
+        self._solver = Solver(n_fits=10 * n_folds, n_sharing=n_scouts or n_folds)
         self._fitted: list[dict[float, np.ndarray]] = [{} for _ in folds.objectives]
         self._last_C = math.nan
 

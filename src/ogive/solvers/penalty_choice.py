@@ -38,8 +38,8 @@ class _Trial(NamedTuple):
 class _Search:
     """The trials so far at each C, from the first fold on."""
 
-    def __init__(self, folds: Folds, weights: np.ndarray | None, l1_ratio: float) -> None:
-        self._folds, self._weights, self._path = folds, weights, Path(folds, l1_ratio)
+    def __init__(self, folds: Folds, weights: np.ndarray | None, path: Path) -> None:
+        self._folds, self._weights, self._path = folds, weights, path
         self.trials: dict[float, list[_Trial]] = {}
 
     def loss(self, C: float, n_folds: int) -> float:
@@ -75,9 +75,10 @@ def choose_penalty(
     """
     # These fits are only compared with each other, and differ far more than this from fold to fold.
     problem = Folds(X, labels, n_classes, folds, weights, True, Goal(gap=1e-4, move=1))
-    search, n_folds = _Search(problem, weights, l1_ratio), len(folds)
+    n_folds = len(folds)
     is_dear = pass_cost(problem.objectives[0]) > _DEAR_PASS and len(problem.held_out[0]) >= 500
     n_scouts = 1 if is_dear else n_folds
+    search = _Search(problem, weights, Path(problem, l1_ratio, n_scouts))
     n_rows = sum(map(len, problem.held_out[:n_scouts]))
     lowest, highest = problem.useful_range(l1_ratio)
     first = int(np.floor(2 * np.log10(lowest)))
