@@ -39,6 +39,9 @@ def test_random_awkward_problems(seed):
         pytest.param(10546, 3e4, id="L1 and a placeholder"),
         pytest.param(11981, 3e4, id="wide, with a giant column and no penalty"),
         pytest.param(51144, 3e4, id="separation that leaves a centred column no curvature"),
+        pytest.param(70855, 5e4, id="an outlier that only the whole Hessian can move"),
+        pytest.param(72012, 5e4, id="outliers whose rounding outweighs a step's gain"),
+        pytest.param(61219, 2e6, id="a sketch that rounding leaves indefinite"),
         pytest.param(12294, 3e4, id="wide, with giant offsets and no intercept"),
     ],
 )

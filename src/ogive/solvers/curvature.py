@@ -134,7 +134,8 @@ class Curvature:
 
     def _climb(self, objective: Objective, point: Point) -> None:
         self._ladder.climb()
-        self._gains = []
+        # A rougher matrix's short steps say nothing of how far this one's will go.
+        self._gains, self.possible_move = [], math.inf
         self.refresh(objective, point)
 
     def _start_afresh(self, point: Point) -> None:

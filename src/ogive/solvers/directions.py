@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cholesky, eigh, solve_triangular
+from scipy.linalg import eigh, solve_triangular
 
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums
 from ogive.matrix.products import dot, few_rows, part_gram, read, stack_rows
 from ogive.matrix.threads import map_threads
+from ogive.solvers.cholesky import Cholesky
 from ogive.solvers.objective import Objective
 from ogive.solvers.passes import Targets
 from ogive.solvers.sampling import Draw, Sampler, part_curvatures
@@ -149,7 +150,10 @@ def _leading_directions(
     centred = gram[:-1, :-1] - total * np.outer(seen_means, seen_means)
     centred += np.diag(1e-5 * gram.diagonal()[:-1] + 1e-30)
     # The covariance is about factor @ factor.T, and never less.
-    factor = solve_triangular(cholesky(centred), crossed.T, "T", check_finite=False).T
+    root = Cholesky(centred)
+    factor = solve_triangular(
+        root.factor, (crossed * root.scale).T, lower=True, check_finite=False
+    ).T
     curvatures = np.maximum(squares - sums**2 / total, 1e-7 * squares)
     unexplained = np.maximum(1 - (factor**2).sum(axis=1) / (curvatures + 1e-300), 1e-4)
     scale = _scale(np.maximum(curvatures, is_alike * np.quantile(curvatures, 0.9)) + objective.l2)

@@ -9,6 +9,11 @@ from ogive.solvers.objective import Objective, Point
 _LONGEST = 8.0
 
 
+def _ceiling(objective: Objective, point: Point) -> float:
+    """The highest value that may be rounding's doing. Outliers' huge scores have few digits left."""
+    return point.value * (1 + max(objective.noise, min(1e-17 * point.swing, 1e-9)))
+
+
 def advance(
     objective: Objective, start: Point, target: np.ndarray, stretch: bool = False
 ) -> Point | None:
@@ -21,7 +26,7 @@ def advance(
     while not math.isfinite(end.value):
         step *= 1e-6
         end = objective.at(start.parameters + step, start)
-    ceiling = start.value * (1 + objective.noise)
+    ceiling = _ceiling(objective, start)
     is_lower = end.value <= ceiling
     # Any other length would spoil L1's exact zeros, and the slopes along a tiny step are noise.
     if is_lower and (objective.l1 or end.move < 1e-6):
@@ -62,7 +67,7 @@ def _best_length(
             if attempt >= 2 and long > 30 * short:
                 length = math.sqrt(short * long) if short else long / 30
         value, length_slope = objective.between(start, end, length)
-        if abs(length_slope) <= -0.1 * slope and value <= start.value * (1 + objective.noise):
+        if abs(length_slope) <= -0.1 * slope and value <= _ceiling(objective, start):
             return length
     return short
 
@@ -74,7 +79,7 @@ def last_step(objective: Objective, point: Point, target: np.ndarray, n_iter: in
     the wrong side. Outliers show themselves by swinging, or by making the fit a long one.
     """
     if point.swing > 100 or n_iter > 12:
-        is_lower = objective.at(target, point).value <= point.value * (1 + objective.noise)
+        is_lower = objective.at(target, point).value <= _ceiling(objective, point)
         return target if is_lower else point.parameters
     return target
 
