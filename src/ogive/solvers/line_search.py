@@ -72,6 +72,21 @@ def _best_length(
     return short
 
 
+def leap(objective: Objective, earlier: np.ndarray, point: Point) -> Point:
+    """Go on from `point` the way it came from `earlier`, as far as that helps and no sign changes.
+
+    Where rounding hides a valley's floor from the Hessian, short steps all point along it.
+    """
+    best, weights = point, point.parameters
+    for length in 3.0 ** np.arange(-1, 12):
+        target = weights + length * (weights - earlier)
+        target[:-1] *= target[:-1] * weights[:-1] > 0
+        if not (reached := objective.at(target, point)).value < best.value:
+            break
+        best = reached
+    return best
+
+
 def last_step(objective: Objective, point: Point, target: np.ndarray, n_iter: int) -> np.ndarray:
     """The final parameters. A step so small needs no pass to check it, unless outliers are about.
 

@@ -37,9 +37,8 @@ class Secants:
             shares.append(step @ direction / curvature)
             direction = daxpy(change, direction, a=-shares[-1])
         direction = solve(direction.reshape(gradient.shape)).ravel()
-        direction *= geometric_mean(
-            self._scales
-        )  # One alone zigzags, and costs a tenth more steps.
+        # The last scale alone zigzags, and costs a tenth more steps.
+        direction *= geometric_mean(self._scales)
         for step, change, curvature in self._pairs:
             direction = daxpy(step, direction, a=shares.pop() - change @ direction / curvature)
         return direction.reshape(gradient.shape)

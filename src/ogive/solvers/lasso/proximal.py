@@ -4,6 +4,7 @@ Each step minimises a quadratic model of the loss plus the exact penalty, so wei
 zero. The model covers a working set: the weights in use, and those that most want to leave zero.
 """
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,14 @@ from ogive.solvers.lasso.hessian_model import LARGEST_HESSIAN, HessianModel, hes
 from ogive.solvers.lasso.orthant import descend_in_orthants, suits_orthants
 from ogive.solvers.lasso.quadratic import class_shifts
 from ogive.solvers.lasso.working_set import Proposal, WorkingSet, signs_and_slopes, working_set
-from ogive.solvers.line_search import advance, last_step
+from ogive.solvers.line_search import advance, last_step, leap
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.stopping import PROMISED_GAP, Floor, Goal, Solution
 
 Model = ColumnModel | HessianModel
+
+# Sound data is done in fewer steps than this.
+_CRAWLING = 30
 
 
 def _hessian_is_cheap(objective: Objective) -> bool:
@@ -59,6 +63,7 @@ class ProximalNewton:
 
     def _iterate(self, objective: Objective, point: Point, goal: Goal) -> Solution:
         model, floor, n_iter, before = self._first_model(objective), Floor(), 0, point
+        recent = deque([point.parameters], maxlen=5)
         while True:
             working, before = working_set(objective, point, before), point
             model = self._next_model(objective, model, working)
@@ -92,6 +97,9 @@ class ProximalNewton:
             if reached is None:
                 return Solution(point.parameters, gap <= PROMISED_GAP, gap, n_iter)
             point, n_iter = reached, n_iter + 1
+            recent.append(point.parameters)
+            if n_iter >= _CRAWLING and n_iter % 2:
+                point = leap(objective, recent[0], point)
 
     def _first_model(self, objective: Objective) -> Model:
         matrix = objective.matrix
