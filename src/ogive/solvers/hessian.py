@@ -149,7 +149,7 @@ def _without_levels(grams: Array, levels: Array, ridge: float) -> tuple[np.ndarr
 class FullHessian:
     """Newton's own matrix. With every row, and fresh at each step, it gives Newton's method."""
 
-    doubt, condition = 3.0, np.inf
+    doubt, condition = 10.0, np.inf
 
     def __init__(self, objective: Objective, sampler: Sampler, dtype: Any) -> None:
         self._sampler, self._shape = sampler, (objective.matrix.shape[1] + 1, objective.n_outputs)

@@ -10,7 +10,7 @@ _LONGEST = 8.0
 
 
 def _ceiling(objective: Objective, point: Point) -> float:
-    """The highest value that may be rounding's doing. Outliers' huge scores have few digits left."""
+    """The highest value that may be rounding's doing. Outliers' scores have few digits left."""
     return point.value * (1 + max(objective.noise, min(1e-17 * point.swing, 1e-9)))
 
 
