@@ -4,7 +4,6 @@ A fold is the whole matrix with zero weight on the rows held out, so no fold nee
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,26 +12,12 @@ from ogive.arrays import Array, to_numpy
 from ogive.loss import log_probabilities
 from ogive.matrix import LocalMatrix, as_matrix
 from ogive.matrix.columns import column_moments
-from ogive.matrix.dense import DenseMatrix
 from ogive.matrix.products import few_rows
-from ogive.solvers.objective import Objective
-from ogive.solvers.preparation import prepare, solving
+from ogive.solvers.preparation import prepare, solving, with_float32_copy
 from ogive.solvers.stopping import Goal, Solution
 
 Fold = tuple[np.ndarray, np.ndarray]
 """The indices of the training rows and of the rows held out."""
-
-_MOST_VALUES_COPIED = 2.5e8
-
-
-def _with_float32_copy(objective: Objective) -> Objective:
-    """Hundreds of passes repay a float32 copy, even of tall data."""
-    matrix = objective.matrix
-    if not (objective.suits_float32 and isinstance(matrix, DenseMatrix) and matrix.in_memory):
-        return objective
-    if matrix.dtype is np.float32 or not 1e6 < matrix.n_values < _MOST_VALUES_COPIED:
-        return objective
-    return replace(objective, matrix=matrix.with_float32_copy, dtype=np.float32)
 
 
 class Folds:
@@ -62,12 +47,11 @@ class Folds:
             sums, squares = column_moments(self.matrix, self.matrix.split(uses.T), centre)
             # Each column's sum of squares in each fold, about its mean.
             self._spreads = np.maximum(squares - sums**2 / totals * fit_intercept, 0)
-            self.objectives = [
-                _with_float32_copy(
-                    prepare(self.matrix, labels, n_classes, use, None, fit_intercept, goal.is_fine)
-                )
+            prepared = (
+                prepare(self.matrix, labels, n_classes, use, None, fit_intercept, goal.is_fine)
                 for use in uses
-            ]
+            )
+            self.objectives = [with_float32_copy(each, for_many_fits=True) for each in prepared]
 
     def share_curvature(self, l2: float) -> bool:
         """An outlier that only some folds train on would give them a Hessian of their own."""

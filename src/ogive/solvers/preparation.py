@@ -20,7 +20,7 @@ _PROBED_ROWS = 15
 _FAINT_SPREAD = {np.float32: 3e-3, np.float64: 1e-5}
 # With several outputs, converting this wide a block to float32 costs less than its products save.
 _WIDE_ENOUGH = 40
-_MOST_COPIED, _MOST_COPIED_IF_TALL = 3.2e7, 2e6
+_MOST_COPIED, _MOST_COPIED_IF_TALL, _MOST_COPIED_FOR_MANY_FITS = 3.2e7, 2e6, 2.5e8
 
 
 def _look(
@@ -114,14 +114,18 @@ def prepare(
     )
 
 
-def with_float32_copy(objective: Objective) -> Objective:
-    """Many passes repay a float32 copy, but tall data takes few passes and is never copied."""
+def with_float32_copy(objective: Objective, for_many_fits: bool = False) -> Objective:
+    """Many passes repay a float32 copy, but one fit to tall data takes few."""
     matrix = objective.matrix
     if not (objective.suits_float32 and isinstance(matrix, DenseMatrix) and matrix.in_memory):
         return objective
     n_rows, n_columns = matrix.shape
-    most = _MOST_COPIED if n_rows <= 20 * n_columns else _MOST_COPIED_IF_TALL
-    if matrix.dtype is np.float32 or matrix.n_values > most or n_columns < _WIDE_ENOUGH:
+    if for_many_fits:
+        repays = 1e6 < matrix.n_values < _MOST_COPIED_FOR_MANY_FITS
+    else:
+        most = _MOST_COPIED if n_rows <= 20 * n_columns else _MOST_COPIED_IF_TALL
+        repays = matrix.n_values <= most and n_columns >= _WIDE_ENOUGH
+    if matrix.dtype is np.float32 or not repays:
         return objective
     return replace(objective, matrix=matrix.with_float32_copy, dtype=np.float32)
 

@@ -35,7 +35,6 @@ class Choice:
         path: The cross-validation that chose C, if any did.
         start: A solution near the one to come.
         tuning: For a table, what that cross-validation taught about its features.
-        limits: For a table, the span of each number over which the chosen features are trusted.
         plain_share: For a small table, how much the plain linear model counts in the result.
     """
 
@@ -43,14 +42,11 @@ class Choice:
     path: PenaltyChoice | None = None
     start: Solution | None = None
     tuning: Any = None
-    limits: dict[str, list[float]] | None = None
     plain_share: float = 0.0
     notices: list[str] = field(default_factory=list)
 
     def fit_features(self, kind: str, values: Any) -> Features:
-        limits = [self.limits] if self.limits else []
-        features: Features = module_for(kind).fit_features(values, self.options, *limits)
-        return self.tuning.apply(features, values) if self.tuning else features
+        return (self.tuning or module_for(kind)).fit_features(values, self.options)
 
 
 @dataclass(frozen=True)
@@ -71,8 +67,9 @@ def choose(kind: str, sample: Sample, options: Options, progress: Progress) -> C
     choice = _best_choice(kind, sample, options, progress)
     if len(_feature_names(kind, options)) == 1:
         return choice
-    # A placeholder such as 999999999 that the sample lacks would flatten a straight line.
-    return replace(choice, limits=module_for(kind).limits_of(sample.values))
+    from ogive.workflow.table_tuning import with_limits
+
+    return replace(choice, tuning=with_limits(choice.tuning, sample.values))
 
 
 def _best_choice(kind: str, sample: Sample, options: Options, progress: Progress) -> Choice:

@@ -1,12 +1,13 @@
 """What a first fit to a table teaches about the next: where to multiply, and where to be strict."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.features.tables.numbers import Limits, find_limits
 from ogive.features.tables.products import Products
 from ogive.features.tables.text import Text
 from ogive.loss import probabilities
@@ -14,6 +15,7 @@ from ogive.readers.tables import Table
 from ogive.solvers import Solution
 from ogive.workflow.dataset import Sample
 from ogive.workflow.fitting import as_layer
+from ogive.workflow.options import Options
 from ogive.workflow.scoring import score_matrix
 from ogive.workflow.table_effects import sample_contributions, spread_of
 from ogive.workflow.table_features import TableFeatures
@@ -39,8 +41,13 @@ _MOST_CLASSES_TESTED = 10
 class Tuning:
     """Learned once, on the sample, and added to the features whenever they are fitted again."""
 
-    products: Products | None
-    emphasis: dict[tuple[str, ...], float]
+    products: Products | None = None
+    emphasis: dict[tuple[str, ...], float] = field(default_factory=dict)
+    limits: Limits | None = None
+
+    def fit_features(self, table: Table, options: Options) -> TableFeatures:
+        features = TableFeatures.fit(table, options.features, options.degree, self.limits)
+        return self.apply(features, table)
 
     def apply(self, features: TableFeatures, table: Table) -> TableFeatures:
         encoding = features.encoding
@@ -74,7 +81,7 @@ def add_products(trial: "Trial", sample: Sample) -> TableFeatures | None:
         merits, n_kept = spreads[first] * spreads[second], _MOST_PRODUCTS
     if not len(kept := np.argsort(-merits, kind="stable")[:n_kept]):
         return None
-    return Tuning(products.keep(np.sort(kept)), {}).apply(trial.features, sample.values)
+    return Tuning(products.keep(np.sort(kept))).apply(trial.features, sample.values)
 
 
 def tune(trial: "Trial") -> tuple[Tuning, Solution]:
@@ -84,6 +91,11 @@ def tune(trial: "Trial") -> tuple[Tuning, Solution]:
     scales = np.append(encoding.with_emphasis(emphasis).scales, 1)  # The intercept comes last.
     start = replace(start, parameters=start.parameters / scales[:, None])
     return Tuning(encoding.products, emphasis), start
+
+
+def with_limits(tuning: Tuning | None, table: Table) -> Tuning:
+    """A placeholder such as 999999999 that `table` lacks would flatten a straight line."""
+    return replace(tuning or Tuning(), limits=find_limits(table.frame))
 
 
 def _chances(trial: "Trial") -> np.ndarray:

@@ -10,7 +10,6 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.features.tables.categories import Category
-from ogive.features.tables.numbers import Limits, find_limits
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.tables import (
@@ -81,12 +80,8 @@ def pass_over(
     )
 
 
-def fit_features(values: Table, options: Options, limits: Limits | None = None) -> TableFeatures:
-    return TableFeatures.fit(values, options.features, options.degree, limits)
-
-
-def limits_of(values: Table) -> Limits:
-    return find_limits(values.frame)
+def fit_features(values: Table, options: Options) -> TableFeatures:
+    return TableFeatures.fit(values, options.features, options.degree)
 
 
 def describe_features(features: TableFeatures) -> str:

@@ -59,7 +59,6 @@ class TableReader:
         learned: Schema | None = None,
     ) -> None:
         self.options = options or ReadOptions()
-        self._learned = learned
         expected = [*(learned.names if learned else []), *([str(target)] if target else [])]
         self.rows = DataRows(data, self.options, expected, not learned or learned.has_header)
         self.names = self._match_names(learned) if learned else self.rows.used_names
