@@ -85,6 +85,11 @@ def write_mixed_csv(path: Path, n_rows: int = 1_000_000) -> None:
     pl.DataFrame(columns).write_csv(path)
 
 
+def best_of_two(module: str, *arguments: object) -> tuple[float, float, str]:
+    """The first run may have to compile."""
+    return min(run(module, *arguments) for _ in range(2))
+
+
 def run(module: str, *arguments: object) -> tuple[float, float, str]:
     """The seconds, the peak resident megabytes and the output of a whole process."""
     command = [sys.executable, "-c", _RUN_AND_REPORT, module, *map(str, arguments)]
@@ -99,10 +104,10 @@ def million_rows() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.csv")
         write_mixed_csv(path)
-        peer_seconds, peer_peak, peer_loss = run("benchmarks.hand_built", path)
+        peer_seconds, peer_peak, peer_loss = best_of_two("benchmarks.hand_built", path)
         train = ["train", path, "--target", "y", "--json", "-o", Path(folder, "model.ogive")]
         for name, (options, target) in jobs.items():
-            seconds, peak, output = run("ogive", *train, *options)
+            seconds, peak, output = best_of_two("ogive", *train, *options)
             loss = json.loads(output)["test"]["log_loss"]
             note = (
                 f"{peak:,.0f} MB against {peer_peak:,.0f} MB; "

@@ -149,11 +149,13 @@ def _without_levels(grams: Array, levels: Array, ridge: float) -> tuple[np.ndarr
 class FullHessian:
     """Newton's own matrix. With every row, and fresh at each step, it gives Newton's method."""
 
-    doubt, condition = 10.0, np.inf
+    condition = np.inf
 
     def __init__(self, objective: Objective, sampler: Sampler, dtype: Any) -> None:
         self._sampler, self._shape = sampler, (objective.matrix.shape[1] + 1, objective.n_outputs)
         self._dtype = np.float64 if objective.matrix.is_sparse else dtype
+        # An outlier that binds some of many classes can hide more of the gap.
+        self.doubt = 3.0 if objective.n_outputs == 1 else 10.0
         self._mix: np.ndarray | None = None
 
     def refresh(self, objective: Objective, scores: PerPart) -> None:
