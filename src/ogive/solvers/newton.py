@@ -5,6 +5,8 @@ Otherwise it serves as the starting matrix of L-BFGS, which corrects it from the
 The gradient always comes from every row, so the Hessian changes the path and never the answer.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ogive.solvers.curvature import Curvature
@@ -80,7 +82,7 @@ class Newton:
         if (is_moving or gap > 1) and not self.objective.l2:
             return self._give_up(gap, separable=True)
         converged = gap <= (1e-10 if is_moving else PROMISED_GAP)
-        return Solution(self.point.parameters, converged, gap, self._n_iter)
+        return replace(self._give_up(gap), converged=converged)
 
     def _finish(self, step: np.ndarray, gap: float) -> Solution:
         objective, point = self.objective, self.point
@@ -99,7 +101,8 @@ class Newton:
         return further.swing > 5 and further.value <= point.value * (1 + 1e-9)
 
     def _give_up(self, gap: float, separable: bool = False) -> Solution:
-        return Solution(self.point.parameters, False, gap, self._n_iter, separable)
+        point = self.point
+        return Solution(point.parameters, False, gap, self._n_iter, separable, point.needs_float64)
 
     def _try_harder(self) -> bool:
         """Take the next remedy for a fit that has stuck. False if none is left."""

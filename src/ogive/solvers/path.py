@@ -60,4 +60,5 @@ def average(solutions: Sequence[Solution]) -> Solution:
         all(solution.converged for solution in solutions),
         max(solution.gap for solution in solutions),
         max(solution.n_iter for solution in solutions),
+        needs_float64=any(solution.needs_float64 for solution in solutions),
     )

@@ -19,7 +19,7 @@ from ogive.solvers.lasso.quadratic import class_shifts
 from ogive.solvers.lasso.working_set import Proposal, WorkingSet, signs_and_slopes, working_set
 from ogive.solvers.line_search import advance, last_step, leap
 from ogive.solvers.objective import Objective, Point
-from ogive.solvers.stopping import PROMISED_GAP, Floor, Goal, Solution
+from ogive.solvers.stopping import Floor, Goal, Solution
 
 Model = ColumnModel | HessianModel
 
@@ -95,7 +95,7 @@ class ProximalNewton:
             if is_troubled and isinstance(model, ColumnModel) and model.budget < np.inf:
                 model, reached = HessianModel(is_whole=False), reached or point
             if reached is None:
-                return Solution(point.parameters, gap <= PROMISED_GAP, gap, n_iter)
+                return goal.finished(point.parameters, gap, n_iter, point.needs_float64)
             point, n_iter = reached, n_iter + 1
             recent.append(point.parameters)
             if n_iter >= _CRAWLING and n_iter % 2:
