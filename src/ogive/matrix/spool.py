@@ -44,8 +44,6 @@ class _Chunk:
 
 
 class SpooledMatrix(LocalMatrix):
-    block_bytes = 4_000_000  # Memory counts for more here than the last of the speed.
-
     def __init__(self, chunks: list[_Chunk], rows: slice | None = None) -> None:
         self._chunks = chunks
         self._edges = np.cumsum([0] + [chunk.shape[0] for chunk in chunks])
