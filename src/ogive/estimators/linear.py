@@ -141,7 +141,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
                 f"The fit failed to converge in max_iter={self.max_iter} steps: leave it unset."
             )
         else:
-            message = f"The fit failed to converge: rounding left a gap of {solution.gap:.1g}."
+            message = "The fit failed to converge: rounding stopped it. Look for extreme values."
         if not solution.converged:
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
 

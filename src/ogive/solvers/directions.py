@@ -10,7 +10,7 @@ from scipy.linalg import eigh, solve_triangular
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums
-from ogive.matrix.products import dot, few_rows, part_gram, read, stack_rows
+from ogive.matrix.products import dot, few_rows, part_gram, read, squared, stack_rows
 from ogive.matrix.threads import map_threads
 from ogive.solvers.cholesky import Cholesky
 from ogive.solvers.objective import Objective
@@ -82,7 +82,7 @@ def _sketch(part: LocalMatrix, *sampling: Any, centre: Array, probes: np.ndarray
         seen = np.hstack([to_numpy(dot(block, part.place(probes))) * root, root])
         crossed += to_numpy(dot(block.T, part.place(seen * root)))
         gram += dot(seen.T, seen)
-        squares += to_numpy(dot((block**2).T, part.place(root**2)))[:, 0]
+        squares += to_numpy(dot(squared(block).T, part.place(root**2)))[:, 0]
     return crossed, gram, squares
 
 
@@ -97,9 +97,11 @@ def _spread_rows(matrix: Matrix, count: int) -> np.ndarray:
 
 
 def _has_outliers(mean_squares: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether some column's mean square dwarfs most of its values in `rows`, and 1."""
-    usual = np.sort(abs(rows[:, mean_squares > 1e6]), axis=0)[-1 - len(rows) // 8]
-    return bool((mean_squares[mean_squares > 1e6] > 1e6 * usual**2).any())
+    """Whether some column's mean square dwarfs most of its deviations in `rows`, and 1."""
+    is_large = mean_squares > 1e6
+    deviations = abs(rows[:, is_large] - np.median(rows[:, is_large], axis=0))
+    usual = np.sort(deviations, axis=0)[-1 - len(rows) // 8]
+    return bool((mean_squares[is_large] > 1e6 * usual**2).any())
 
 
 def _scale(curvatures: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from ogive.loss import log_probabilities
 from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Sums
 from ogive.matrix.dense import DenseMatrix
-from ogive.matrix.products import few_rows, multiply
+from ogive.matrix.products import few_rows, multiply, squared
 from ogive.matrix.threads import map_threads
 from ogive.solvers.dual_kernels import measure_rows, sweep_binary, sweep_softmax
 from ogive.solvers.ladder import Ladder
@@ -117,7 +117,7 @@ class DualAscent:
         if not self._n_merges:
             return centre, np.ones(len(centre))
         # Between merges, one thread's rows correct about this multiple of what they leave undone.
-        squares = shares @ block**2 * self._weights.sum()
+        squares = shares @ squared(block) * self._weights.sum()
         corrected = 0.02 * squares / (self._objective.l2 * self._n_merges)
         return centre, 1 + corrected / (1 + corrected)
 

@@ -20,6 +20,9 @@ from ogive.matrix.products import stack_rows
 from ogive.matrix.threads import as_worker
 from ogive.solvers.passes import Targets, measure, measure_between
 
+BEYOND_FLOAT32 = 1e4
+"""The difference between scores this large has too few digits left in float32."""
+
 
 class Point(NamedTuple):
     """Parameters, with everything that one pass over X learns about them."""
@@ -36,8 +39,7 @@ class Point(NamedTuple):
 
     @property
     def needs_float64(self) -> bool:
-        """Scores thrown so far have no digits left in float32."""
-        return self.swing > 1e4
+        return self.swing > BEYOND_FLOAT32
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.base import LocalMatrix, PerPart, Sums
-from ogive.matrix.products import few_rows
+from ogive.matrix.products import few_rows, squared
 from ogive.solvers.objective import Objective
 from ogive.solvers.passes import Targets
 
@@ -71,8 +71,7 @@ def _sparse_rarity(part: LocalMatrix) -> np.ndarray:
     """About the same for sparse rows, from their sums of squared z-scores, which cost less."""
     pieces = []
     for rows in part.blocks():
-        squares = part.rows(rows)
-        squares.data = squares.data**2
+        squares = squared(part.rows(rows))
         mean_squares = np.ones(squares.shape[0]) @ squares / squares.shape[0]
         counts = np.maximum(np.diff(squares.indptr), 1)
         pieces.append(squares @ (1 / (mean_squares + 1e-300)) / np.sqrt(counts))

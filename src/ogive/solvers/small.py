@@ -17,7 +17,7 @@ from ogive.loss import softmax
 from ogive.matrix.dense import DenseMatrix
 from ogive.solvers.hessian import class_pairs
 from ogive.solvers.line_search import first_stretch
-from ogive.solvers.objective import Objective
+from ogive.solvers.objective import BEYOND_FLOAT32, Objective
 from ogive.solvers.small_design import SmallDesign
 from ogive.solvers.stopping import ROUNDING_GAP, Goal, Solution
 
@@ -70,7 +70,8 @@ class SmallNewton:
             move = float(abs(moves).max())
             gap = gain / point.value * min(error + move, 1) ** 2
             if goal.is_met(gap, error + move):
-                return Solution(self._leave(point.parameters + step), True, gap, n_iter + 1)
+                found, largest = self._leave(point.parameters + step), abs(point.scores).max()
+                return goal.finished(found, gap, n_iter + 1, largest > BEYOND_FLOAT32)
             if not gap > (1e-9 if move > _SAFE_MOVE else 0):  # Scores creep on for no gain.
                 break
             length = 1.0 if n_iter or start is not None else first_stretch(objective, gain)
