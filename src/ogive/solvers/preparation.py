@@ -83,10 +83,10 @@ def prepare(
     if may_round and n_classes > 2 and matrix.shape[1] >= _WIDE_ENOUGH:
         dtype = np.float32
 
-    # A column of zeros and ones looks flat in so few rows, but needs no shift.
-    offsets = np.where((spread > 0) | (abs(median) > 1), abs(median), 0)
-    faint = spread < _FAINT_SPREAD[dtype] * offsets
-    suits_float32 = may_round and not (spread < _FAINT_SPREAD[np.float32] * offsets).any()
+    # A column of zeros and ones looks flat in so few rows, standardised or not, but needs no shift.
+    likely_spread = np.where(spread > 0, spread, 0.01)
+    faint = likely_spread < _FAINT_SPREAD[dtype] * abs(median)
+    suits_float32 = may_round and (likely_spread >= _FAINT_SPREAD[np.float32] * abs(median)).all()
     centre = shift = levels = None
     if faint.any():
         shift = np.zeros(matrix.shape[1])

@@ -30,6 +30,14 @@ class Sample:
         return int(self.labels.max()) + 1
 
     @property
+    def class_shares(self) -> np.ndarray:
+        return np.bincount(self.labels) / len(self.labels)
+
+    @property
+    def guessing_loss(self) -> float:
+        return float(-self.class_shares @ np.log(self.class_shares))
+
+    @property
     def held_out(self) -> np.ndarray:
         """The rows that some fold holds out."""
         return np.concatenate([rows for _, rows in self.folds])

@@ -34,9 +34,12 @@ def find_dominant(
         layers = [as_layer(solve(features.transform(table), labels, n_classes))]
     rows, added = sample_contributions(features.encoding, table.frame, layers)
 
+    bent = features.encoding.bent
+
     def cross_validated_auc(kept: list[str]) -> float:
         narrowed = replace(table, frame=table.frame[kept])
-        matrix = TableFeatures.fit(narrowed, features.name, features.degree).transform(narrowed)
+        refitted = TableFeatures.fit(narrowed, features.name, features.degree, bent=bent)
+        matrix = refitted.transform(narrowed)
         scores = choose_penalty(matrix, labels, n_classes, folds).held_out_scores
         held_out = np.concatenate([test for _, test in folds])
         return _auc(scores[held_out], labels[held_out])

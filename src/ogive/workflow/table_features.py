@@ -24,10 +24,19 @@ class TableFeatures:
     scale = 1.0
 
     @classmethod
-    def fit(cls, table: Table, name: str, degree: int | None, limits: Limits | None = None) -> Self:
+    def fit(
+        cls,
+        table: Table,
+        name: str,
+        degree: int | None,
+        limits: Limits | None = None,
+        bent: list[str] | None = None,
+    ) -> Self:
+        """Curved features bend the numbers in `bent`, or else all."""
         degree = (degree or 2) if name == "polynomial" else 1
         inputs = table.frame.drop(table.schema.target or [], strict=False)
-        encoding = fit_encoding(inputs, curved=name == "curved", degree=degree, limits=limits)
+        curved = set() if name != "curved" else set(inputs.columns if bent is None else bent)
+        encoding = fit_encoding(inputs, curved, degree, limits)
         types = {column: table.types[column] for column in encoding.columns}
         return cls(name, degree, replace(table.schema, types=types), encoding)
 

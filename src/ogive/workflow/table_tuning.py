@@ -3,25 +3,20 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ogive.features.tables.numbers import Limits, find_limits
+from ogive.features.tables.numbers import Limits
 from ogive.features.tables.products import Products
 from ogive.features.tables.text import Text
-from ogive.loss import probabilities
 from ogive.readers.tables import Table
 from ogive.solvers import Solution
 from ogive.workflow.dataset import Sample
 from ogive.workflow.fitting import as_layer
 from ogive.workflow.options import Options
-from ogive.workflow.scoring import score_matrix
 from ogive.workflow.table_effects import sample_contributions, spread_of
 from ogive.workflow.table_features import TableFeatures
-
-if TYPE_CHECKING:
-    from ogive.workflow.choosing import Trial
+from ogive.workflow.trials import Trial
 
 _MOST_COLUMNS = 16
 # The penalty expects a product to matter this much, beside the geometric mean of its columns.
@@ -34,19 +29,27 @@ _MANY_SCORES = 20_000
 _MOST_TESTED_COLUMNS = 40
 _MOST_TESTED_PRODUCTS = 32
 _CLEAR_EVIDENCE = 5**2  # standard errors, squared
-_MOST_CLASSES_TESTED = 10
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """Learned once, on the sample, and added to the features whenever they are fitted again."""
+    """Learned once, on the sample, and added to the features whenever they are fitted again.
+
+    Attributes:
+        bent: The numbers that curved features bend. None means all.
+        plain_share: For a small table, how much the plain linear model counts in the result.
+    """
 
     products: Products | None = None
     emphasis: dict[tuple[str, ...], float] = field(default_factory=dict)
     limits: Limits | None = None
+    bent: list[str] | None = None
+    plain_share: float = 0.0
 
     def fit_features(self, table: Table, options: Options) -> TableFeatures:
-        features = TableFeatures.fit(table, options.features, options.degree, self.limits)
+        features = TableFeatures.fit(
+            table, options.features, options.degree, self.limits, self.bent
+        )
         return self.apply(features, table)
 
     def apply(self, features: TableFeatures, table: Table) -> TableFeatures:
@@ -58,7 +61,7 @@ class Tuning:
         return replace(features, schema=schema, encoding=encoding.with_emphasis(self.emphasis))
 
 
-def add_products(trial: "Trial", sample: Sample) -> TableFeatures | None:
+def add_products(trial: Trial, sample: Sample) -> TableFeatures | None:
     """The trial's features, and products of its weightiest columns, which tend to interact."""
     encoding, frame, start = trial.features.encoding, sample.values.frame, trial.solution
     texts = {encoder.column for encoder in encoding.encoders if isinstance(encoder, Text)}
@@ -74,7 +77,7 @@ def add_products(trial: "Trial", sample: Sample) -> TableFeatures | None:
     products = Products.fit(frame, sizes)
     factors, (first, second) = products.factors(frame), products.pairs.T
     if is_large:
-        merits = _evidence(factors, sample.labels, _chances(trial))[first, second]
+        merits = _evidence(factors, trial.residuals(sample)[0])[first, second]
         n_kept = min((merits > _CLEAR_EVIDENCE).sum(), _MOST_TESTED_PRODUCTS)
     else:
         spreads = factors.std(axis=1)
@@ -84,7 +87,7 @@ def add_products(trial: "Trial", sample: Sample) -> TableFeatures | None:
     return Tuning(products.keep(np.sort(kept))).apply(trial.features, sample.values)
 
 
-def tune(trial: "Trial") -> tuple[Tuning, Solution]:
+def tune(trial: Trial) -> tuple[Tuning, Solution]:
     """The trial's products with an emphasis for each column, and its solution under that."""
     encoding, start = trial.features.encoding, trial.solution
     emphasis = {} if trial.options.l1_ratio else _find_emphasis(trial)
@@ -93,35 +96,24 @@ def tune(trial: "Trial") -> tuple[Tuning, Solution]:
     return Tuning(encoding.products, emphasis), start
 
 
-def with_limits(tuning: Tuning | None, table: Table) -> Tuning:
-    """A placeholder such as 999999999 that `table` lacks would flatten a straight line."""
-    return replace(tuning or Tuning(), limits=find_limits(table.frame))
-
-
-def _chances(trial: "Trial") -> np.ndarray:
-    return probabilities(score_matrix([as_layer(trial.solution)], trial.X))
-
-
-def _evidence(factors: np.ndarray, labels: np.ndarray, chances: np.ndarray) -> np.ndarray:
+def _evidence(factors: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     """For each pair of factors, the score test of their product against what is left to explain."""
     largest = np.zeros((len(factors), len(factors)))
-    for code in np.argsort(-np.bincount(labels))[
-        : 1 if chances.shape[1] == 2 else _MOST_CLASSES_TESTED
-    ]:
-        weighted = factors * ((labels == code) - chances[:, code])
+    for line in residuals:
+        weighted = factors * line
         variances = weighted**2 @ (factors**2).T
         largest = np.maximum(largest, (weighted @ factors.T) ** 2 / (variances + 1e-300))
     return largest
 
 
-def _find_emphasis(trial: "Trial") -> dict[tuple[str, ...], float]:
+def _find_emphasis(trial: Trial) -> dict[tuple[str, ...], float]:
     """A scale for each column's features, which loosens or tightens the penalty on them.
 
     The penalty is a Gaussian prior. As in MacKay's evidence framework, a column's own prior
     variance is its sum of squared weights over the number of them that the data determine. Both
     get one more weight of the usual size, so that little evidence changes little.
     """
-    encoding, X, C, chances = trial.features.encoding, trial.X, trial.C, _chances(trial)
+    encoding, X, C, chances = trial.features.encoding, trial.X, trial.C, trial.chances()
     curvature = (chances * (1 - chances)).mean(axis=1)
     information = curvature @ X**2 - (curvature @ X) ** 2 / (curvature.sum() or 1)
     information = C * information.clip(0)

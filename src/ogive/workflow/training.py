@@ -11,11 +11,10 @@ import numpy as np
 
 from ogive.errors import InputError
 from ogive.features.protocol import Features
-from ogive.network import Layer
 from ogive.progress import Progress, silent
 from ogive.report.results import Metrics, PenaltyCurve, Results
 from ogive.text import listed
-from ogive.workflow.choosing import Choice, choose
+from ogive.workflow.choosing import choose
 from ogive.workflow.classes import check_count, merge_spellings, put_last
 from ogive.workflow.dataset import Dataset
 from ogive.workflow.evaluation import Evaluation, evaluate
@@ -113,7 +112,7 @@ def _train(
     features = choice.fit_features(kind, dataset.values(is_training))
     matrix = dataset.encode(features)
     fit = fit_layers(dataset, matrix, is_training, options, choice.start, progress)
-    layers = _hedged(fit.layers, choice, features, dataset, is_training)
+    layers = choice.hedged(fit.layers, features, dataset, is_training)
     training_metrics, held_out = _measure(dataset, data, dataset.score(layers, matrix), is_training)
 
     if held_out is not None:
@@ -122,7 +121,7 @@ def _train(
             features = choice.fit_features(kind, dataset.values(everything))
             matrix = dataset.encode(features)
         fit = fit_layers(dataset, matrix, everything, options, fit.solution, progress)
-        layers = _hedged(fit.layers, choice, features, dataset, everything)
+        layers = choice.hedged(fit.layers, features, dataset, everything)
 
     results = Results(
         data=name_of(data),
@@ -147,17 +146,6 @@ def _train(
     if kind == "pictures":
         features, layers = module_for(kind).in_colour(features, layers)
     return Model(kind, features, layers, classes, results, held_out)
-
-
-def _hedged(
-    layers: list[Layer], choice: Choice, features: Any, dataset: Dataset, is_used: np.ndarray
-) -> list[Layer]:
-    if not choice.plain_share:
-        return layers
-    from ogive.workflow.table_hedging import hedge
-
-    sample = dataset.sample(is_used, choice.options.seed)
-    return [hedge(layers[0], features, sample, choice.plain_share)]
 
 
 def _measure(

@@ -10,6 +10,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from ogive.errors import InputError
 from ogive.features.tables import TableEncoding, encoding, fit_encoding
 
+ALL = {"income", "age", "joined"}
+
 
 @pytest.fixture
 def frame():
@@ -36,7 +38,7 @@ def test_a_missing_number_is_filled_and_flagged():
     assert matrix.tolist() == [[-1, 0], [0, 1], [1, 0]]
 
 
-@pytest.mark.parametrize("options", [{}, {"curved": True}, {"degree": 3}])
+@pytest.mark.parametrize("options", [{}, {"curved": ALL}, {"degree": 3}])
 @pytest.mark.parametrize("unit", [1e-3, 1e200])
 def test_a_change_of_unit_changes_nothing(frame, options, unit):
     rescaled = frame.with_columns((pl.col("income", "age") + 32) * unit)
@@ -44,7 +46,7 @@ def test_a_change_of_unit_changes_nothing(frame, options, unit):
 
 
 def test_curves_can_take_any_shape_between_their_knots(frame):
-    fitted = fit_encoding(frame[["age"]], curved=True)
+    fitted = fit_encoding(frame[["age"]], curved=ALL)
     knots = fitted.encoders[0].knots
     shape = np.interp(frame["age"], knots, np.random.default_rng(0).normal(size=len(knots)))
     matrix = np.c_[fitted.transform(frame), np.ones(len(frame))]
@@ -94,10 +96,10 @@ def test_ids_and_constants_are_dropped(frame):
 
 
 def test_the_sparse_matrix_equals_the_dense_one(frame, monkeypatch):
-    dense = encoded(frame, curved=True)
+    dense = encoded(frame, curved=ALL)
     monkeypatch.setattr(encoding, "_SMALL_CELLS", 0)
     monkeypatch.setattr(encoding, "_BLOCK_ROWS", 1)
-    assert np.array_equal(encoded(frame, curved=True).toarray(), dense)
+    assert np.array_equal(encoded(frame, curved=ALL).toarray(), dense)
 
 
 def test_many_categories_stay_sparse():
@@ -106,7 +108,7 @@ def test_many_categories_stay_sparse():
     assert (matrix.shape, matrix.nnz) == ((300_000, 100_000), 300_000)
 
 
-@pytest.mark.parametrize("options", [{"curved": True}, {"degree": 2}])
+@pytest.mark.parametrize("options", [{"curved": ALL}, {"degree": 2}])
 def test_the_state_is_plain_data_and_rows_stand_alone(frame, options):
     fitted = fit_encoding(frame, **options)
     settings, arrays = fitted.state()
@@ -114,7 +116,7 @@ def test_the_state_is_plain_data_and_rows_stand_alone(frame, options):
     assert np.array_equal(restored.transform(frame[3:4]), fitted.transform(frame)[3:4])
 
 
-@pytest.mark.parametrize("options", [{"curved": True}, {"degree": 2}])
+@pytest.mark.parametrize("options", [{"curved": ALL}, {"degree": 2}])
 def test_contributions_add_up_to_the_centred_scores(frame, options):
     fitted = fit_encoding(frame, **options)
     weights = np.random.default_rng(0).normal(size=(fitted.starts[-1], 3))

@@ -74,9 +74,9 @@ class TableEncoding:
         return list(dict.fromkeys(name for encoder in self.encoders for name in encoder.columns))
 
     @property
-    def bends(self) -> bool:
-        """Whether any number has a curve."""
-        return any(isinstance(each, Number) and each.knots for each in self.encoders)
+    def bent(self) -> list[str]:
+        """The numbers that have a curve."""
+        return [each.column for each in self.encoders if isinstance(each, Number) and each.knots]
 
     @property
     def is_linear(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Choosing an encoder for each column, from the training rows."""
 
 import re
+from collections.abc import Container
 
 import numpy as np
 import polars as pl
@@ -20,15 +21,19 @@ _ID_NAME = re.compile(
 
 
 def fit_encoding(
-    frame: pl.DataFrame, curved: bool = False, degree: int = 1, limits: Limits | None = None
+    frame: pl.DataFrame, curved: Container[str] = (), degree: int = 1, limits: Limits | None = None
 ) -> TableEncoding:
-    """Encoders for typed columns: Float64, Boolean, Datetime, Enum or String."""
+    """Encoders for typed columns: Float64, Boolean, Datetime, Enum or String.
+
+    The numbers and dates named in `curved` get a curve.
+    """
     encoders: list[Encoder] = []
     dropped = {}
     for column in frame:
+        is_curved = column.name in curved
         if reason := _why_useless(column):
             dropped[column.name] = reason
-        elif found := _fit_encoders(column, curved, (limits or {}).get(column.name)):
+        elif found := _fit_encoders(column, is_curved, (limits or {}).get(column.name)):
             encoders += found
         else:
             dropped[column.name] = "too few of its values repeat"

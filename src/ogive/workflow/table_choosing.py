@@ -1,0 +1,72 @@
+"""A table's trials: straight lines, then curves, then products of columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ogive.features.tables.numbers import find_limits
+from ogive.progress import Progress
+from ogive.solvers import solve
+from ogive.workflow import table_hedging
+from ogive.workflow.dataset import Sample
+from ogive.workflow.options import Options
+from ogive.workflow.table_bends import columns_to_bend
+from ogive.workflow.table_features import TableFeatures
+from ogive.workflow.table_tuning import Tuning, add_products, tune
+from ogive.workflow.trials import Choice, Trial, cross_validate
+
+# A small table can look separable for want of its few hard cases, and overconfidence costs far
+# more than caution. So each tenfold of C above 1 has to gain this much summed log loss.
+_TOLL_PER_DECADE = 6.0
+# With more rows than this, cross-validation is seldom far wrong.
+_MOST_ROWS_HEDGED = 5000
+
+
+def choose(sample: Sample, options: Options, is_open: bool, progress: Progress) -> Choice:
+    """`options` name the first features to try, and the only ones unless the choice `is_open`."""
+
+    def attempt(options: Options, features: TableFeatures) -> Trial:
+        return _cautious(cross_validate(options, features, sample, progress), sample)
+
+    trials = [attempt(options, Tuning().fit_features(sample.values, options))]
+    bent = columns_to_bend(trials[0], sample) if is_open else None
+    if bent:
+        curved = replace(options, features="curved")
+        features = Tuning(bent=bent).fit_features(sample.values, curved)
+        trials += [attempt(curved, features)] if features.encoding.bent else []
+    if is_open and options.C is None and (crossed := add_products(trials[-1], sample)):
+        trials.append(attempt(trials[-1].options, crossed))
+    best = min(trials, key=lambda trial: trial.loss)
+    if options.C is not None:
+        return Choice(best.options, tuning=Tuning(bent=bent))
+
+    tuning, start = tune(best)
+    if is_open and not options.l1_ratio and len(sample.labels) <= _MOST_ROWS_HEDGED:
+        lead = (_plain_loss(trials[0], sample, progress) - best.loss) * len(sample.held_out)
+        tuning = replace(tuning, plain_share=table_hedging.plain_share(lead))
+    return replace(best.as_choice(sample), start=start, tuning=replace(tuning, bent=bent))
+
+
+def with_limits(choice: Choice, sample: Sample) -> Choice:
+    """A placeholder such as 999999999 that the sample lacks would flatten a straight line."""
+    limits = find_limits(sample.values.frame)
+    return replace(choice, tuning=replace(choice.tuning or Tuning(), limits=limits))
+
+
+def _cautious(trial: Trial, sample: Sample) -> Trial:
+    """The trial at the C that is best once the toll is paid."""
+    if (path := trial.path) is None:
+        return trial
+    losses = path.losses + _TOLL_PER_DECADE * np.log10(path.Cs).clip(0) / len(sample.held_out)
+    C, solution = float(path.Cs[losses.argmin()]), trial.solution
+    if C != trial.C:
+        problem = trial.X, sample.labels, sample.n_classes
+        solution = solve(*problem, C=C, l1_ratio=trial.options.l1_ratio)
+    return replace(trial, C=C, loss=float(losses.min()), solution=solution)
+
+
+def _plain_loss(linear: Trial, sample: Sample, progress: Progress) -> float:
+    """The held-out loss of linear features at C = 1."""
+    if linear.path and 1 in linear.path.Cs:
+        return float(linear.path.losses[linear.path.Cs == 1][0])
+    return cross_validate(replace(linear.options, C=1.0), linear.features, sample, progress).loss
