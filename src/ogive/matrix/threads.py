@@ -102,10 +102,16 @@ def stream_threads(function: Callable[[Item], Answer], items: Iterable[Item]) ->
         return
     # The context carries NumPy's error settings to the threads.
     context = copy_context()
+
+    def run(item: Item) -> Answer:
+        return context.copy().run(as_worker, function, item)
+
+    # Waking a thread takes as long as a small task, so where each gets one, this one takes its own.
+    n_own = int(len(items) <= size)
     with one_blas_thread():
-        yield from _pool(size).map(
-            lambda item: context.copy().run(as_worker, function, item), items
-        )
+        others = _pool(size).map(run, items[n_own:])
+        yield from map(run, items[:n_own])
+        yield from others
 
 
 def map_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
