@@ -40,6 +40,10 @@ class DenseMatrix(LocalMatrix):
             return np.ascontiguousarray(block, dtype)  # BLAS cannot step over gaps.
         return block.astype(dtype, copy=False)
 
+    @property
+    def has_float32_copy(self) -> bool:  # type: ignore[override]
+        return self._rounded is not None
+
     def _gather(self, index: np.ndarray) -> np.ndarray:
         """`take` reads in memory's own order, but would first copy an array with gaps."""
         if self._whole.flags.c_contiguous:

@@ -74,7 +74,7 @@ def read(part: LocalMatrix, index: Any, dtype: Any, shift: np.ndarray | None) ->
 
         block = part.rows(index)
         return block - csr_array(np.ones((block.shape[0], 1))) @ csr_array(shift[None])
-    precision = np.promote_types(dtype, part.dtype)
+    precision = dtype if part.has_float32_copy else np.promote_types(dtype, part.dtype)
     return part.place(part.rows(index, precision) - part.place(shift, precision), dtype)
 
 

@@ -45,6 +45,7 @@ class SparseMatrix(LocalMatrix):
         self.csc = X if X.format == "csc" and X.nnz == self.csr.nnz else None
         """The user's own columns, if they came so and hold no entry twice."""
         self.shape = self.csr.shape
+        self.stored_dtype = np.float32 if self.csr.dtype == np.float32 else np.float64
         self.n_values = len(self.csr.data)
 
     def _range(self, rows: slice) -> csr_array:

@@ -63,6 +63,30 @@ def transpose(
 
 
 @kernel
+def multiply(values: Array, columns: Array, starts: Array, lines: Array) -> Array:
+    """The rows times each of a few `lines`, which have an entry per column."""
+    out = np.empty((len(lines), len(starts) - 1))
+    for k, line in enumerate(lines):
+        for row in range(len(starts) - 1):
+            total = 0.0
+            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                total += values[entry] * line[np.uint64(columns[entry])]
+            out[k, row] = total
+    return out
+
+
+@kernel
+def combine(values: Array, columns: Array, starts: Array, lines: Array, n_columns: int) -> Array:
+    """The sum of the rows, weighted by each of a few `lines`, which have an entry per row."""
+    out = np.zeros((len(lines), n_columns))
+    for k, sums in enumerate(out):
+        for row, weight in enumerate(lines[k]):
+            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                sums[np.uint64(columns[entry])] += weight * values[entry]
+    return out
+
+
+@kernel
 def add_gram(values: Array, columns: Array, starts: Array, weights: Array, out: Array) -> None:
     """Add the rows' weighted Gram matrix to one triangle of `out`, and their sum to its edge."""
     for row in range(len(weights)):

@@ -26,6 +26,7 @@ class _Chunk:
         else:
             matrix, arrays = DenseMatrix(block), [block]
         self.shape, self.dtype, self.n_values = matrix.shape, matrix.dtype, matrix.n_values
+        self.stored_dtype = np.promote_types(block.dtype, np.float32)
         self._files = [(stem.with_suffix(f".{i}"), a.dtype, a.shape) for i, a in enumerate(arrays)]
         for (path, _, _), array in zip(self._files, arrays, strict=True):
             path.write_bytes(np.ascontiguousarray(array).data)
@@ -52,6 +53,7 @@ class SpooledMatrix(LocalMatrix):
         n_values = sum(chunk.n_values for chunk in chunks)
         self.n_values = n_values * self.shape[0] // int(self._edges[-1])
         self.dtype, self.is_sparse = chunks[0].dtype, chunks[0].is_sparse
+        self.stored_dtype = chunks[0].stored_dtype
 
     def rows(self, index: Rows, dtype: Any = None) -> Array:
         wanted = np.arange(*index.indices(self.shape[0])) if isinstance(index, slice) else index

@@ -7,7 +7,8 @@ import numpy as np
 from ogive.arrays import Array, namespace, to_numpy
 from ogive.loss import sigmoid_loss, softmax_loss
 from ogive.matrix.base import LocalMatrix, Sums
-from ogive.matrix.products import dot, read
+from ogive.matrix.products import read
+from ogive.solvers.pass_products import products_for
 
 # Beyond this score a row's probabilities no longer change in float64.
 _SATURATED = 600.0
@@ -48,30 +49,6 @@ def _empty_scores(part: LocalMatrix, n_outputs: int, dtype: Any) -> Array:
     return xp.empty(shape, dtype=like.dtype, device=like.device)
 
 
-def _tiled_width(part: LocalMatrix, n_outputs: int) -> int:
-    """BLAS multiplies by 8 columns in less time than by 5, 6 or 7."""
-    if part.is_sparse or part.shape[1] < 40 or n_outputs == 1:
-        return n_outputs
-    return 8 if 4 < n_outputs < 8 else n_outputs + (n_outputs % 4 == 3)
-
-
-def _times(block: Array, weights: Array) -> Array:
-    """block @ weights. For few columns it is quicker class by class, as the scores are stored."""
-    if type(block) is np.ndarray and len(weights) < 500 and 1 < weights.shape[1] < 64:
-        return (weights.T @ block.T).T
-    return dot(block, weights)
-
-
-def _widened(residual: Array, like: Array) -> Array:
-    """With the columns and precision of `like`, and no subnormal numbers to slow a product."""
-    if residual.shape[1] == like.shape[1] and residual.dtype == like.dtype:
-        return residual
-    xp = namespace(like)
-    lines = xp.zeros((like.shape[1], len(residual)), dtype=like.dtype, device=like.device)
-    xp.add(residual.T, 1e-25 * (like.dtype == xp.float32), out=lines[: residual.shape[1]])
-    return lines.T
-
-
 def measure(
     part: LocalMatrix,
     targets: Targets,
@@ -84,25 +61,22 @@ def measure(
 ) -> tuple[Array, Sums]:
     """Scores, loss and gradient, a block at a time, so that X comes from memory only once."""
     n_outputs = parameters.shape[1]
-    padded = np.zeros((len(parameters) - 1, _tiled_width(part, n_outputs)), dtype)
-    padded[:, :n_outputs] = parameters[:-1]
-    weights, intercept = part.place(padded), part.place(parameters[-1], dtype)
-    scores, is_zero = _empty_scores(part, n_outputs, score_dtype), not padded.any()
+    products = products_for(part, parameters[:-1], dtype)
+    intercept = part.place(parameters[-1], dtype)
+    scores, is_zero = _empty_scores(part, n_outputs, score_dtype), not parameters[:-1].any()
     loss, gradient = 0.0, part.place(np.zeros(parameters.shape))
     for rows in part.blocks(n_outputs):
-        block, block_scores = read(part, rows, dtype, shift), scores[rows]
+        block, block_scores = read(part, rows, products.dtype, shift), scores[rows]
         if is_zero:
             block_scores[:] = intercept
         else:
-            namespace(scores).add(
-                _times(block, weights)[:, :n_outputs], intercept, out=block_scores
-            )
+            namespace(scores).add(products.scores(block), intercept, out=block_scores)
         if targets.offset is not None:
             block_scores += targets.offset[rows]
         block_loss, residual = targets.weighted_loss(block_scores, rows)
         loss += block_loss
         gradient[-1] += residual.sum(0)
-        gradient[:-1] += dot(block.T, _widened(residual, weights))[:, :n_outputs]
+        gradient[:-1] += products.gradient(block, residual)
     moves = [(np.inf, np.inf)]
     if earlier_scores is not None:
         moves = [
