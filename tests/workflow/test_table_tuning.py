@@ -47,6 +47,18 @@ def test_stated_features_or_a_stated_c_keep_the_model_additive(options):
     assert model.features.encoding.products is None
 
 
+@pytest.mark.parametrize("options", [{}, {"C": 1}])
+def test_a_large_table_curves_the_numbers_that_bend_and_few_others(options):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 40))
+    log_odds = X.sum(axis=1) / 5 + np.sin(4 * X[:, 7]) + abs(X[:, 21]) - 1
+    frame = pl.DataFrame(X).with_columns(y=rng.logistic(size=len(X)) < log_odds)
+    model = ogive.train(frame, target="y", **options)
+    bent = model.features.encoding.bent
+    assert {"column_7", "column_21"} <= set(bent) and len(bent) < 12
+    assert np.abs(model.predict_proba(frame)[:, 1] - expit(log_odds)).mean() < 0.04
+
+
 def test_contributions_add_up_to_the_scores():
     frame, _ = interacting(500, seed=0)
     model = ogive.train(frame, target="y")

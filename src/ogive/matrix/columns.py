@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums, ranges
-from ogive.matrix.products import dot, read
+from ogive.matrix.products import dot, read, squared
 from ogive.matrix.threads import map_threads
 
 
@@ -77,9 +77,7 @@ def _part_moments(part: LocalMatrix, weights: Array, *, centre: Array) -> tuple[
     for rows in part.blocks():
         block, factor = read(part, rows, np.float64, centre), part.place(weights[rows])
         sums += to_numpy(dot(block.T, factor))
-        if part.is_sparse:
-            block.data = block.data**2
-        squares += to_numpy(dot((block if part.is_sparse else block**2).T, factor))
+        squares += to_numpy(dot(squared(block).T, factor))
     return None, (sums, squares)
 
 

@@ -48,7 +48,9 @@ def _sorted_probe(probe: Array, is_sparse: bool) -> tuple[np.ndarray, np.ndarray
     """Some rows with each column sorted, and the columns kept: of sparse rows, the full ones."""
     probe = probe[:: max(probe.shape[0] // _PROBED_ROWS, 1)]
     if not is_sparse:
-        return np.sort(probe.T.copy()).T, slice(None)  # Lines sort twice as fast as columns.
+        by_column = probe.copy(order="F")  # which sorts twice as fast
+        by_column.sort(axis=0)
+        return by_column, slice(None)
     columns, counts = np.unique(probe.indices, return_counts=True)
     full = columns[2 * counts > probe.shape[0]]
     entries = probe[:, full].tocoo()

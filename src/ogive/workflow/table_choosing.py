@@ -13,7 +13,7 @@ from ogive.workflow.options import Options
 from ogive.workflow.table_bends import columns_to_bend
 from ogive.workflow.table_features import TableFeatures
 from ogive.workflow.table_tuning import Tuning, add_products, tune
-from ogive.workflow.trials import Choice, Trial, cross_validate
+from ogive.workflow.trials import GAIN_BY_LUCK, Choice, Trial, cross_validate
 
 # A small table can look separable for want of its few hard cases, and overconfidence costs far
 # more than caution. So each tenfold of C above 1 has to gain this much summed log loss.
@@ -36,12 +36,15 @@ def choose(sample: Sample, options: Options, is_open: bool, progress: Progress) 
         trials += [attempt(curved, features)] if features.encoding.bent else []
     if is_open and options.C is None and (crossed := add_products(trials[-1], sample)):
         trials.append(attempt(trials[-1].options, crossed))
-    best = min(trials, key=lambda trial: trial.loss)
+    is_small = len(sample.labels) <= _MOST_ROWS_HEDGED
+    # More features make a large table slower to fit, which a lead within luck is not worth.
+    margins = np.arange(len(trials)) * (0 if is_small else GAIN_BY_LUCK / len(sample.held_out))
+    best = trials[np.argmin([trial.loss for trial in trials] + margins)]
     if options.C is not None:
         return Choice(best.options, tuning=Tuning(bent=bent))
 
     tuning, start = tune(best)
-    if is_open and not options.l1_ratio and len(sample.labels) <= _MOST_ROWS_HEDGED:
+    if is_open and not options.l1_ratio and is_small:
         lead = (_plain_loss(trials[0], sample, progress) - best.loss) * len(sample.held_out)
         tuning = replace(tuning, plain_share=table_hedging.plain_share(lead))
     return replace(best.as_choice(sample), start=start, tuning=replace(tuning, bent=bent))
@@ -60,7 +63,7 @@ def _cautious(trial: Trial, sample: Sample) -> Trial:
     losses = path.losses + _TOLL_PER_DECADE * np.log10(path.Cs).clip(0) / len(sample.held_out)
     C, solution = float(path.Cs[losses.argmin()]), trial.solution
     if C != trial.C:
-        problem = trial.X, sample.labels, sample.n_classes
+        problem = trial.matrix, sample.labels, sample.n_classes
         solution = solve(*problem, C=C, l1_ratio=trial.options.l1_ratio)
     return replace(trial, C=C, loss=float(losses.min()), solution=solution)
 

@@ -9,6 +9,7 @@ import numpy as np
 from ogive.features.tables.numbers import Limits
 from ogive.features.tables.products import Products
 from ogive.features.tables.text import Text
+from ogive.matrix.columns import column_moments
 from ogive.readers.tables import Table
 from ogive.solvers import Solution
 from ogive.workflow.dataset import Sample
@@ -113,10 +114,10 @@ def _find_emphasis(trial: Trial) -> dict[tuple[str, ...], float]:
     variance is its sum of squared weights over the number of them that the data determine. Both
     get one more weight of the usual size, so that little evidence changes little.
     """
-    encoding, X, C, chances = trial.features.encoding, trial.X, trial.C, trial.chances()
-    curvature = (chances * (1 - chances)).mean(axis=1)
-    information = curvature @ X**2 - (curvature @ X) ** 2 / (curvature.sum() or 1)
-    information = C * information.clip(0)
+    encoding, matrix, C, chances = trial.features.encoding, trial.matrix, trial.C, trial.chances()
+    curvature = (chances * (1 - chances)).mean(axis=1, keepdims=True)
+    sums, second_moments = column_moments(matrix, matrix.split(curvature))
+    information = C * (second_moments - sums**2 / (curvature.sum() or 1))[:, 0].clip(0)
     squares = (trial.solution.coef**2).sum(axis=0) / C
     determined = information / (1 + information)
     # Overlapping features make that an overcount. At the best C, the two totals are equal.

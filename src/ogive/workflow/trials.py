@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.features.protocol import Features
 from ogive.loss import log_probabilities, probabilities
-from ogive.matrix import as_matrix
+from ogive.matrix import LocalMatrix, as_matrix
 from ogive.network import Layer
 from ogive.progress import Progress
 from ogive.solvers import PenaltyChoice, Solution, choose_penalty, solve
@@ -20,7 +20,7 @@ from ogive.workflow.scoring import score_matrix
 
 NO_SIGNAL = "In cross-validation, no C did clearly better than guessing."
 # One model often beats an equally good one by about this much summed log loss.
-_GAIN_BY_LUCK = 2.0
+GAIN_BY_LUCK = 2.0
 _MOST_CLASSES_TESTED = 10
 
 
@@ -60,14 +60,14 @@ class Trial:
 
     options: Options
     features: Any
-    X: Any
+    matrix: LocalMatrix
     C: float
     loss: float
     solution: Solution
     path: PenaltyChoice | None = None
 
     def chances(self) -> np.ndarray:
-        return probabilities(score_matrix([as_layer(self.solution)], self.X))
+        return probabilities(score_matrix([as_layer(self.solution)], self.matrix))
 
     def residuals(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
         """What the fit leaves unexplained, and its variance: a line for each common class."""
@@ -79,19 +79,18 @@ class Trial:
     def as_choice(self, sample: Sample) -> Choice:
         """With a notice if the best C does no better than guessing."""
         gain = (sample.guessing_loss - self.loss) * len(sample.held_out)
-        notices = [NO_SIGNAL] if self.path and gain < _GAIN_BY_LUCK else []
+        notices = [NO_SIGNAL] if self.path and gain < GAIN_BY_LUCK else []
         return Choice(replace(self.options, C=self.C), self.path, self.solution, notices=notices)
 
 
 def cross_validate(options: Options, features: Any, sample: Sample, progress: Progress) -> Trial:
     """At the C of `options`, or else at the best one."""
-    X = features.transform(sample.values)
-    matrix, labels = as_matrix(X, scale=features.scale), sample.labels
+    matrix, labels = as_matrix(features.transform(sample.values), features.scale), sample.labels
     problem = matrix, labels, sample.n_classes
     if options.C is None:
         path = choose_penalty(*problem, sample.folds, l1_ratio=options.l1_ratio, progress=progress)
         loss = float(path.losses.min())
-        return Trial(options, features, X, float(path.C), loss, path.start, path)
+        return Trial(options, features, matrix, float(path.C), loss, path.start, path)
 
     progress("Choosing the features", 0, None)
     total, start = 0.0, None
@@ -101,4 +100,4 @@ def cross_validate(options: Options, features: Any, sample: Sample, progress: Pr
         scores = score_matrix([as_layer(fit)], matrix)[held_out]
         total -= log_probabilities(scores)[np.arange(len(held_out)), labels[held_out]].sum()
         start = fit if math.isfinite(options.C) else None
-    return Trial(options, features, X, options.C, total / len(sample.held_out), fit)
+    return Trial(options, features, matrix, options.C, total / len(sample.held_out), fit)
