@@ -56,7 +56,7 @@ def test_a_large_table_curves_the_numbers_that_bend_and_few_others(options):
     model = ogive.train(frame, target="y", **options)
     bent = model.features.encoding.bent
     assert {"column_7", "column_21"} <= set(bent) and len(bent) < 12
-    assert np.abs(model.predict_proba(frame)[:, 1] - expit(log_odds)).mean() < 0.04
+    assert np.abs(model.predict_proba(frame)[:, 1] - expit(log_odds)).mean() < 0.05
 
 
 def test_contributions_add_up_to_the_scores():

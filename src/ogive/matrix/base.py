@@ -60,6 +60,20 @@ class Matrix(ABC):
     sweep_seconds = 5e-5
     """Roughly what a sweep costs before it has read any row."""
 
+    @property
+    def density(self) -> float:
+        return self.n_values / max(self.shape[0] * self.shape[1], 1)
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether most columns are too rare for a few rows to say anything of them."""
+        return self.density < 0.1
+
+    @property
+    def suits_dense_products(self) -> bool:
+        """Whether wide products are quickest on dense float32 blocks, however X is stored."""
+        return not self.is_sparse or self.density > 0.15
+
     @abstractmethod
     def split(self, values: Array | None) -> PerPart:
         """Cut an array with an entry per row into a piece per part. None gives None for each."""

@@ -13,6 +13,10 @@ def is_sparse(block: Array) -> bool:
     return hasattr(block, "tocsr")
 
 
+def as_dense(block: Array) -> np.ndarray:
+    return block.toarray() if is_sparse(block) else to_numpy(block)
+
+
 def dot(first: Array, second: Array) -> Array:
     """first @ second. For a small result only `np.dot` frees the GIL, but it copies any gaps."""
     if type(first) is np.ndarray and first.flags.forc:
@@ -49,10 +53,10 @@ def correlation(matrix: Matrix) -> float:
 
     Products between a few standardised rows have that variance. NaN where they cannot tell.
     """
-    if matrix.is_sparse or not isinstance(matrix, LocalMatrix) or matrix.shape[0] < 20:
+    if not isinstance(matrix, LocalMatrix) or matrix.is_thin or matrix.shape[0] < 20:
         return np.nan
     stride = matrix.shape[1] // 2000 + 1
-    rows = to_numpy(few_rows(matrix, 50))[:, ::stride]
+    rows = as_dense(few_rows(matrix, 50))[:, ::stride]
     rows = rows - rows.mean(axis=0)
     rows /= np.sqrt(np.einsum("ij,ij->j", rows, rows)) + 1e-300
     products, count = rows @ rows.T, len(rows)
@@ -65,15 +69,17 @@ def correlation(matrix: Matrix) -> float:
 def read(part: LocalMatrix, index: Any, dtype: Any, shift: np.ndarray | None) -> Array:
     """Rows less `shift`, subtracted before they are rounded to `dtype`.
 
-    Sparse rows stay sparse as long as only their full columns are shifted.
+    Sparse rows stay sparse, but come dense in float32, in which sparse sums would lose digits.
     """
+    if part.is_sparse:
+        block = part.rows(index, dtype if shift is None else np.float64)
+        if shift is not None:
+            from scipy.sparse import csr_array
+
+            block = block - csr_array(np.ones((block.shape[0], 1))) @ csr_array(shift[None])
+        return block.astype(dtype, copy=False).toarray() if dtype == np.float32 else block
     if shift is None:
         return part.rows(index, dtype)
-    if part.is_sparse:
-        from scipy.sparse import csr_array
-
-        block = part.rows(index)
-        return block - csr_array(np.ones((block.shape[0], 1))) @ csr_array(shift[None])
     precision = dtype if part.has_float32_copy else np.promote_types(dtype, part.dtype)
     return part.place(part.rows(index, precision) - part.place(shift, precision), dtype)
 
@@ -105,15 +111,15 @@ def part_gram(
         block = read(part, rows, dtype, centre)
         if columns is not None:
             block = block[:, part.place(columns)]
-        if part.is_sparse:
+        if is_sparse(block):
             sparse_kernels.add_gram(block.data, block.indices, block.indptr, weights[span], result)
             continue
         root = part.place(weights[span] ** 0.5, dtype)
-        is_copy = index is not None or centre is not None
+        is_copy = index is not None or centre is not None or part.is_sparse
         block = namespace(block).multiply(block, root[:, None], out=block if is_copy else None)
         products += to_numpy(dot(block.T, block))
         sums += to_numpy(dot(block.T, root))
-    if part.is_sparse:
+    if is_sparse(block):
         sparse_kernels.mirror(result)
     result[:-1, -1] = sums
     result[-1, -1] = float(weights.sum())

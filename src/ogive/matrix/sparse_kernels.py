@@ -87,6 +87,16 @@ def combine(values: Array, columns: Array, starts: Array, lines: Array, n_column
 
 
 @kernel
+def row_peaks(values: Array, columns: Array, starts: Array, factors: Array) -> Array:
+    """Each row's largest value times its column's factor, or zero."""
+    peaks = np.zeros(len(starts) - 1)
+    for row in range(len(peaks)):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            peaks[row] = max(peaks[row], values[entry] * factors[np.uint64(columns[entry])])
+    return peaks
+
+
+@kernel
 def add_gram(values: Array, columns: Array, starts: Array, weights: Array, out: Array) -> None:
     """Add the rows' weighted Gram matrix to one triangle of `out`, and their sum to its edge."""
     for row in range(len(weights)):

@@ -32,7 +32,9 @@ def gram_cost(objective: Objective, size: float, n_columns: int | None = None) -
     """The Gram matrix of `size` rows, over some columns or all."""
     n_rows, n_columns = objective.matrix.shape[0], n_columns or objective.matrix.shape[1]
     stored = objective.matrix.n_values / n_rows
-    per_product = 2e-10 if objective.matrix.is_sparse else FLOP
+    per_product = 2e-10
+    if objective.matrix.suits_dense_products:
+        stored, per_product = objective.matrix.shape[1], FLOP
     per_row = min(stored, n_columns) ** 2 * per_product + stored * 6e-10
     return CALL + _SCORE * n_rows + min(size, n_rows) * per_row + 2e-9 * n_columns**2
 

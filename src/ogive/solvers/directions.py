@@ -10,7 +10,7 @@ from scipy.linalg import eigh, solve_triangular
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Matrix, PerPart, Sums
-from ogive.matrix.products import dot, few_rows, part_gram, read, squared, stack_rows
+from ogive.matrix.products import as_dense, dot, few_rows, part_gram, read, squared, stack_rows
 from ogive.matrix.threads import map_threads
 from ogive.solvers.cholesky import Cholesky
 from ogive.solvers.objective import Objective
@@ -92,8 +92,7 @@ def _spread_rows(matrix: Matrix, count: int) -> np.ndarray:
     _, (blocks,) = matrix.sweep(
         lambda part: (None, ([few_rows(part, int(share * part.shape[0]) + 1)],))
     )
-    rows = stack_rows(blocks)
-    return (rows.toarray() if matrix.is_sparse else to_numpy(rows))[:count]
+    return as_dense(stack_rows(blocks))[:count]
 
 
 def _has_outliers(mean_squares: np.ndarray, rows: np.ndarray) -> bool:
@@ -174,5 +173,5 @@ def principal_directions(
     """Up to `count` directions, in float32 if that has the range and the digits for them."""
     is_all = count >= objective.matrix.shape[1]
     find: Any = _all_directions if is_all else partial(_leading_directions, count=count)
-    rough = None if objective.matrix.is_sparse else find(objective, scores, sampler, np.float32)
+    rough = not objective.matrix.is_thin and find(objective, scores, sampler, np.float32)
     return rough or find(objective, scores, sampler, np.float64) or refuse_values(objective.matrix)

@@ -37,6 +37,7 @@ _INTERCEPT_REACH = 0.01
 _MOST_TOGETHER = 800
 # Later visits undo part of each, so a visit goes this much too far.
 _OVERSHOOT = 1.3
+_SHORT_ROW = 35
 
 
 def suits_dual(objective: Objective) -> bool:
@@ -48,6 +49,9 @@ def suits_dual(objective: Objective) -> bool:
     n_rows, n_columns = matrix.shape
     is_wide = n_columns > max(1000, n_rows / 10) or n_columns > max(5000, n_rows / 100)
     if not (matrix.is_sparse and matrix.in_memory and is_plain and is_wide):
+        return False
+    # A visit's own arithmetic outweighs a short row's, which Newton's passes do for far less.
+    if objective.n_outputs == 1 and n_rows >= n_columns and matrix.n_values < _SHORT_ROW * n_rows:
         return False
     # Where rows outnumber columns, their visits undo each other unless the penalty is strong.
     squares = np.square(few_rows(matrix, 100).data).sum() / 100

@@ -16,7 +16,7 @@ from ogive.arrays import Array, to_numpy
 from ogive.loss import softmax
 from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, PerPart, Sums, ranges
-from ogive.matrix.products import is_sparse, part_gram, read
+from ogive.matrix.products import as_dense, part_gram, read
 from ogive.solvers.cholesky import SMALLEST_PIVOT, Cholesky
 from ogive.solvers.objective import Objective
 from ogive.solvers.passes import Targets
@@ -49,7 +49,7 @@ def _pair_curvatures(part: LocalMatrix, targets: Targets, scores: Array) -> Iter
 
 def _grams_at_once(rows: Array, chances: np.ndarray) -> np.ndarray:
     """Every pair of classes against every pair of columns, in one product."""
-    rows = rows.toarray() if is_sparse(rows) else to_numpy(rows)
+    rows = as_dense(rows)
     lines = np.vstack([rows.T, np.ones(len(rows))])
     (first, second), (left, right) = class_pairs(len(chances)), np.triu_indices(len(lines))
     grams = np.empty((len(first), len(lines), len(lines)))
@@ -153,7 +153,7 @@ class FullHessian:
 
     def __init__(self, objective: Objective, sampler: Sampler, dtype: Any) -> None:
         self._sampler, self._shape = sampler, (objective.matrix.shape[1] + 1, objective.n_outputs)
-        self._dtype = np.float64 if objective.matrix.is_sparse else dtype
+        self._dtype = dtype if objective.matrix.suits_dense_products else np.float64
         # An outlier that binds some of many classes can hide more of the gap.
         self.doubt = 3.0 if objective.n_outputs == 1 else 10.0
         self._mix: np.ndarray | None = None

@@ -7,7 +7,7 @@ import numpy as np
 from ogive.arrays import Array, namespace
 from ogive.matrix import sparse_kernels
 from ogive.matrix.base import LocalMatrix
-from ogive.matrix.products import dot
+from ogive.matrix.products import dot, read
 
 # With more outputs, SciPy's sparse products are the quicker.
 _MOST_BY_KERNEL = 4
@@ -24,10 +24,13 @@ class ArrayProducts:
     """By BLAS, PyTorch or SciPy."""
 
     def __init__(self, part: LocalMatrix, weights: np.ndarray, dtype: Any) -> None:
-        self.dtype, self._n_outputs = dtype, weights.shape[1]
+        self._part, self._dtype, self._n_outputs = part, dtype, weights.shape[1]
         padded = np.zeros((len(weights), _tiled_width(part, self._n_outputs)), dtype)
         padded[:, : self._n_outputs] = weights
         self._weights = part.place(padded)
+
+    def read(self, rows: slice, shift: np.ndarray | None) -> Array:
+        return read(self._part, rows, self._dtype, shift)
 
     def scores(self, block: Array) -> Array:
         weights = self._weights
@@ -54,7 +57,12 @@ class KernelProducts:
     """For sparse rows. The sums are float64 whatever the values are, so they need no converting."""
 
     def __init__(self, part: Any, weights: np.ndarray) -> None:
-        self.dtype, self._lines = part.stored_dtype, np.ascontiguousarray(weights.T)
+        self._part, self._lines = part, np.ascontiguousarray(weights.T)
+
+    def read(self, rows: slice, shift: np.ndarray | None) -> Array:
+        if shift is None:
+            return self._part.rows(rows, self._part.stored_dtype)
+        return read(self._part, rows, np.float64, shift)
 
     def scores(self, block: Array) -> Array:
         return sparse_kernels.multiply(block.data, block.indices, block.indptr, self._lines).T

@@ -7,7 +7,6 @@ import numpy as np
 from ogive.arrays import Array, namespace, to_numpy
 from ogive.loss import sigmoid_loss, softmax_loss
 from ogive.matrix.base import LocalMatrix, Sums
-from ogive.matrix.products import read
 from ogive.solvers.pass_products import products_for
 
 # Beyond this score a row's probabilities no longer change in float64.
@@ -66,7 +65,7 @@ def measure(
     scores, is_zero = _empty_scores(part, n_outputs, score_dtype), not parameters[:-1].any()
     loss, gradient = 0.0, part.place(np.zeros(parameters.shape))
     for rows in part.blocks(n_outputs):
-        block, block_scores = read(part, rows, products.dtype, shift), scores[rows]
+        block, block_scores = products.read(rows, shift), scores[rows]
         if is_zero:
             block_scores[:] = intercept
         else:

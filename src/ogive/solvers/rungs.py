@@ -42,11 +42,6 @@ class Rung(NamedTuple):
         return self.setup_cost + n_refreshes * self.refresh_cost
 
 
-def _is_thin(objective: Objective) -> bool:
-    """Whether most columns are too rare for a few rows to say anything of them."""
-    return 10 * objective.matrix.n_values < objective.matrix.shape[0] * objective.matrix.shape[1]
-
-
 def full_rungs(objective: Objective, sampler: Sampler) -> Iterator[Rung]:
     n_rows, n_columns = objective.matrix.shape
     n_free = (n_columns + 1) * max(objective.n_outputs - 1, 1)
@@ -80,7 +75,7 @@ def principal_rungs(objective: Objective, sampler: Sampler, is_independent: bool
     most_leading = _tiled((flops / (n_outputs * (20 if n_outputs < 100 else 200))) ** (1 / 3))
     # The fewest take about ten passes to find. They are no help where all directions are alike.
     fewest = _tiled(min((flops / (8 * n_columns)) ** 0.5, 128))
-    for count in () if is_independent or _is_thin(objective) else (fewest, 511, 1535):
+    for count in () if is_independent or objective.matrix.is_thin else (fewest, 511, 1535):
         if 2.5 * count <= min(n_rows, n_columns) and n_outputs * count**2 < 1e8:
             n_leading = count if n_outputs < 16 else min(most_leading, count)
             yield _principal_rung(objective, sampler, count, n_leading)
@@ -102,7 +97,7 @@ def _principal_rung(objective: Objective, sampler: Sampler, count: int, n_leadin
         setup = ((4 * ROWS_PER_DIRECTION + 30) * n_columns + 100 * count) * count**2 * FLOP
     size = max(3000, 40.0 * n_outputs, 8 * n_leading * n_outputs**0.5)
     refresh = n_outputs * (CALL + 35 * n_leading**3 * FLOP)
-    size = size if n_rows > 2 * size and not _is_thin(objective) else np.inf
+    size = size if n_rows > 2 * size and not objective.matrix.is_thin else np.inf
     turning = (
         2 * min(size, n_rows) * n_columns * (count if count == n_columns else n_leading) * FLOP
     )

@@ -14,6 +14,7 @@ import numpy as np
 from ogive.arrays import Array, to_numpy
 from ogive.matrix.base import LocalMatrix, PerPart, Sums
 from ogive.matrix.products import few_rows, squared
+from ogive.matrix.sparse_kernels import row_peaks
 from ogive.solvers.objective import Objective
 from ogive.solvers.passes import Targets
 
@@ -68,13 +69,13 @@ def _dense_rarity(part: LocalMatrix) -> Array:
 
 
 def _sparse_rarity(part: LocalMatrix) -> np.ndarray:
-    """About the same for sparse rows, from their sums of squared z-scores, which cost less."""
+    """The same for sparse rows, among all columns and about zero."""
     pieces = []
     for rows in part.blocks():
         squares = squared(part.rows(rows))
         mean_squares = np.ones(squares.shape[0]) @ squares / squares.shape[0]
-        counts = np.maximum(np.diff(squares.indptr), 1)
-        pieces.append(squares @ (1 / (mean_squares + 1e-300)) / np.sqrt(counts))
+        factors = 1 / (mean_squares + 1e-300)
+        pieces.append(row_peaks(squares.data, squares.indices, squares.indptr, factors))
     return np.concatenate(pieces)
 
 
@@ -101,7 +102,7 @@ def _sample_part(
     if size < np.inf:
         if rarity is None:
             rarity = _sparse_rarity(part) if part.is_sparse else _dense_rarity(part)
-        share = (size + _ROWS_PER_COLUMN * rarity) / n_rows
+        share = np.maximum(size, _ROWS_PER_COLUMN * rarity) / n_rows
     return rarity, measure(part, targets, scores, partial(_draw, share=share), *pieces)
 
 

@@ -40,7 +40,7 @@ def subsample(objective: Objective) -> Objective | None:
     Every class gets an equal share of the sample, so that rare ones are kept whole.
     """
     n_rows, n_columns = objective.matrix.shape
-    density = (objective.matrix.n_values + 1) / (n_rows * n_columns)
+    density = objective.matrix.density + 1e-15
     fewest = max(_ROWS_PER_COLUMN * n_columns * (objective.n_outputs / density) ** 0.5, 1000)
     most = _MOST_VALUES * n_rows / max(objective.matrix.n_values, 1)
     most = min(most, n_rows / (10 * objective.matrix.expansion))
