@@ -45,6 +45,8 @@ def test_random_awkward_problems(seed):
         pytest.param(15157, 3e4, id="L1 crawling where a placeholder ties classes"),
         pytest.param(100171, 3e4, id="tied classes that float32 weights would part"),
         pytest.param(200187, 3e4, id="a placeholder in a column with a large offset"),
+        pytest.param(220476, 3e4, id="rounding that hides an outlier's fall"),
+        pytest.param(221240, 3e4, id="a column that varies only in rows without weight"),
         pytest.param(12294, 3e4, id="wide, with giant offsets and no intercept"),
     ],
 )

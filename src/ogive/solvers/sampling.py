@@ -40,12 +40,10 @@ def part_curvatures(
     """`row_curvatures` of a whole part, computed in cache. None is subnormal in `dtype`."""
     curvatures, least = np.empty(scores.shape, dtype), np.finfo(dtype).tiny ** (2 / 3)
     for rows in part.score_blocks(scores.shape[1]):
-        np.add(
-            to_numpy(row_curvatures(targets, scores, rows)),
-            least,
-            out=curvatures[rows],
-            dtype=dtype,
-        )
+        found = to_numpy(row_curvatures(targets, scores, rows))
+        # A row without weight must not lend a trace of curvature to a column that has no other.
+        floor = least if targets.weights is None else least * (found > 0)
+        np.add(found, floor, out=curvatures[rows], dtype=dtype)
     return curvatures
 
 

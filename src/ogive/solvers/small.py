@@ -1,4 +1,4 @@
-"""Newton's method as the textbook has it, for dense data that fits in a processor's cache.
+"""Newton's method as the textbook has it, for data that fits in a processor's cache.
 
 At this size the time goes into calls rather than arithmetic, so each step is a few operations on
 whole arrays. There are no remedies here: data that needs any (overflow, columns that are nearly
@@ -28,9 +28,11 @@ _SAFE_MOVE = 0.5
 
 
 def is_small(objective: Objective) -> bool:
-    if not isinstance(objective.matrix, DenseMatrix) or objective.levels is not None:
+    matrix = objective.matrix
+    n_rows, n_columns = matrix.shape
+    is_few_sparse = matrix.is_sparse and matrix.in_memory and n_rows * n_columns < 2e5
+    if not (isinstance(matrix, DenseMatrix) or is_few_sparse) or objective.levels is not None:
         return False
-    n_rows, n_columns = objective.matrix.shape
     # A row's loss takes as much room and time as a few more columns would.
     width = (n_columns + 6) * max(objective.n_outputs - 1, 1)
     return n_rows * width < 8e5 and width**2 * (n_rows + width) < 4e7

@@ -1,4 +1,4 @@
-"""A working copy of a small dense X, and the exact Hessian that it gives."""
+"""A working copy of a small X, and the exact Hessian that it gives."""
 
 from functools import cache
 from typing import Any
@@ -8,6 +8,7 @@ from scipy.linalg import helmert
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from ogive.matrix.base import ranges
+from ogive.matrix.products import as_dense
 from ogive.solvers.hessian import class_pairs
 from ogive.solvers.objective import Objective
 
@@ -40,7 +41,7 @@ class SmallDesign:
         self._exact = self._rounded = np.empty((size + -size % (8 if size > 20 else 4), n_rows))
         self.columns = self._exact[:size]
         """[X - centre, 1], a column to a line."""
-        self.columns[:n_columns] = matrix.rows(slice(None), np.float64).T
+        self.columns[:n_columns] = as_dense(matrix.rows(slice(None), np.float64)).T
         if objective.centre is not None:
             self.columns[:n_columns] -= objective.centre[:, None]
         self.columns[n_columns:], self._exact[size:] = 1, 0

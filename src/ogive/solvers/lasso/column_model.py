@@ -135,7 +135,7 @@ class ColumnModel:
             self.spent += descent.sweep()
             self._slowness = max(self._slowness, descent.slowness())
             gain, left = descent.gains[-1], descent.left(self._slowness, harmless)
-            if not left > max(0.1 * gain, enough / 3):
+            if not left > max(0.1 * gain, enough / 3) or self.spent > self.budget:
                 break
             is_affordable = self.spent > self._spent_when_untangled + untangling_cost
             if number % 6 == 0 and count and is_affordable:

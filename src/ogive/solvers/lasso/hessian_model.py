@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ogive.arrays import Array
 from ogive.solvers.costs import FLOP, hessian_cost, sample_size
 from ogive.solvers.hessian import assemble, pair_grams
 from ogive.solvers.lasso.quadratic import Quadratic
@@ -13,6 +12,9 @@ from ogive.solvers.stopping import Goal
 
 LARGEST_HESSIAN = 4000
 _ROWS_PER_COLUMN = 40
+_MOST_REUSES = 3
+# Until some score has moved this far, a Hessian can judge the gap, or at least guide a step.
+_FRESH_DRIFT, _USEFUL_DRIFT = 0.5, 8.0
 
 
 def hessian_step_cost(objective: Objective, n_columns: int) -> float:
@@ -23,57 +25,105 @@ def hessian_step_cost(objective: Objective, n_columns: int) -> float:
     return 2 * hessian_cost(objective, size, n_columns) + 3 * n_weights**3 * FLOP
 
 
+class _Coordinates:
+    """The weights of some centred columns, class by class, and then the free intercepts."""
+
+    def __init__(self, objective: Objective, columns: np.ndarray) -> None:
+        self.columns, self._n_outputs = columns, objective.n_outputs
+        self.n_weights = self._n_outputs * len(columns)
+        centre, n_intercepts = objective.shifted_centre, self._n_outputs * objective.fit_intercept
+        self._centre = np.zeros(len(columns)) if centre is None else centre[columns]
+        self._free = np.arange(self._n_outputs > 1, n_intercepts, dtype=int)
+
+    def position(self, parameters: np.ndarray) -> np.ndarray:
+        weights = parameters[self.columns]
+        return np.append(weights.T, (parameters[-1] + self._centre @ weights)[self._free])
+
+    def slopes(self, gradient: np.ndarray) -> np.ndarray:
+        centred = gradient[self.columns] - np.outer(self._centre, gradient[-1])
+        return np.append(centred.T, gradient[-1, self._free])
+
+    def hessian(self, grams: np.ndarray) -> np.ndarray:
+        places = np.arange(self.n_weights + self._n_outputs).reshape(self._n_outputs, -1)
+        whole = assemble(grams, np.eye(self._n_outputs)).reshape(places.size, -1)
+        if self._n_outputs == len(self._free) == 1:
+            return whole
+        order = np.append(places[:, :-1], places[self._free, -1])
+        return whole[order].take(order, axis=1)
+
+    def moved(self, parameters: np.ndarray, step: np.ndarray) -> np.ndarray:
+        parameters, changes = parameters.copy(), step[: self.n_weights].reshape(self._n_outputs, -1)
+        parameters[self.columns] += changes.T
+        parameters[-1, self._free] += step[self.n_weights :]
+        parameters[-1] -= changes @ self._centre
+        return parameters
+
+
 class HessianModel:
+    """A Hessian serves for a few steps, during which BFGS corrects it."""
+
+    _coordinates: _Coordinates
+    _hessian: np.ndarray
+    _before: Point
+
     def __init__(self, is_whole: bool) -> None:
         """A whole model covers every column, and another only those of the working set."""
         self._is_whole, self._sampler = is_whole, Sampler(0)
-        self._gain = np.inf
+        self._gain = self._drift = np.inf
+        self._age = 0
 
-    def _measure(self, objective: Objective, point: Point, columns: np.ndarray) -> Array:
+    def _measure(self, objective: Objective, point: Point, columns: np.ndarray) -> None:
         sampler = self._sampler
         sampler.size = max(sampler.size, sample_size(objective, len(columns), _ROWS_PER_COLUMN))
         if sampler.size > 2 * objective.matrix.shape[0]:
             sampler.size = np.inf
         chosen = None if self._is_whole else columns
         grams = pair_grams(objective, point.scores, sampler, np.float64, chosen)
-        return assemble(grams, np.eye(objective.n_outputs))
+        self._coordinates = _Coordinates(objective, columns)
+        self._hessian, self._drift, self._age = self._coordinates.hessian(grams), 0.0, 0
+
+    def _still_serves(self, objective: Objective, point: Point, columns: np.ndarray) -> bool:
+        self._drift, self._age = self._drift + point.move, self._age + 1
+        is_cheap = hessian_cost(objective, np.inf, len(columns)) < 3e-4
+        if is_cheap or point.swing > 100 or self._age > _MOST_REUSES:
+            return False
+        is_near = self._drift < (_FRESH_DRIFT if self._gain < 1e-4 else _USEFUL_DRIFT)
+        return is_near and bool(np.isin(columns, self._coordinates.columns).all())
+
+    def _correct(self, point: Point, l2: float) -> None:
+        coordinates, before = self._coordinates, self._before
+        step = coordinates.position(point.parameters - before.parameters)
+        change = coordinates.slopes(point.gradient - before.gradient)
+        change[: coordinates.n_weights] -= l2 * step[: coordinates.n_weights]
+        expected = self._hessian @ step
+        # Along a step that hardly changes the loss, the change in slope is mostly rounding.
+        if step @ change > 0.1 * (step @ expected) > 1e-6 * point.value:
+            self._hessian += np.outer(change, change / (step @ change))
+            self._hessian -= np.outer(expected, expected / (step @ expected))
 
     def minimize(
         self, objective: Objective, point: Point, working: WorkingSet, goal: Goal
     ) -> Proposal:
         """One of Newton's steps."""
         columns = np.arange(objective.matrix.shape[1]) if self._is_whole else working.columns
-        n_outputs, size = objective.n_outputs, objective.n_outputs * len(columns)
-        centre = objective.shifted_centre
-        centre = np.zeros(len(columns)) if centre is None else centre[columns]
-        slopes = (point.gradient[columns] - np.outer(centre, point.gradient[-1])).T.ravel()
-        # The weights go class by class, and then come the intercepts that are free to move.
-        free = np.arange(n_outputs > 1, n_outputs * objective.fit_intercept, dtype=int)
-        places = np.arange(size + n_outputs).reshape(n_outputs, -1)
-        order = np.append(places[:, :-1], places[free, -1])
-        hessian = self._measure(objective, point, columns).reshape(places.size, -1)
-        if n_outputs > 1 or not len(free):
-            hessian = hessian[order].take(order, axis=1)
-
-        slopes, old = (
-            np.append(slopes, point.gradient[-1, free]),
-            point.parameters[columns].T.ravel(),
-        )
-        step, gain, doubt = Quadratic(hessian, slopes, old, objective).minimize(
-            point.move > 1, n_outputs
-        )
+        if self._still_serves(objective, point, columns):
+            self._correct(point, objective.l2)
+        else:
+            self._measure(objective, point, columns)
+        coordinates, self._before = self._coordinates, point
+        weights = coordinates.position(point.parameters)[: coordinates.n_weights]
+        quadratic = Quadratic(self._hessian, coordinates.slopes(point.gradient), weights, objective)
+        step, gain, doubt = quadratic.minimize(point.move > 1, objective.n_outputs)
         gain = abs(gain) / point.value
         if gain > 50 and self._sampler.size < np.inf:
-            self._sampler.size = np.inf  # The sample lacks the few rows that part two columns.
+            # The sample lacks the few rows that part two columns.
+            self._sampler.size = self._drift = np.inf
             return self.minimize(objective, point, working, goal)
-        if gain > 0.1 * self._gain and point.move < 1:
-            self._sampler.size *= 4
+        if self._drift >= _FRESH_DRIFT:
+            doubt *= 1e6
+        elif gain > 0.1 * self._gain and point.move < 1:
+            self._sampler.size, self._drift = 4 * self._sampler.size, np.inf
         if not gain < 0.01 * self._gain < np.inf:  # A true Hessian would be closing in faster.
             doubt *= 10
         self._gain = gain
-
-        parameters, changes = point.parameters.copy(), step[:size].reshape(n_outputs, -1)
-        parameters[columns] += changes.T
-        parameters[-1, free] += step[size:]
-        parameters[-1] -= changes @ centre
-        return Proposal(parameters, gain, gain * doubt)
+        return Proposal(coordinates.moved(point.parameters, step), gain, gain * doubt)

@@ -19,7 +19,7 @@ from ogive.solvers.lasso.quadratic import class_shifts
 from ogive.solvers.lasso.working_set import Proposal, WorkingSet, signs_and_slopes, working_set
 from ogive.solvers.line_search import advance, last_step, leap
 from ogive.solvers.objective import Objective, Point
-from ogive.solvers.stopping import Floor, Goal, Solution
+from ogive.solvers.stopping import PROMISED_GAP, SETTLED_MOVE, Floor, Goal, Solution
 
 Model = ColumnModel | HessianModel
 
@@ -45,6 +45,19 @@ def _shift_classes(objective: Objective, point: Point, proposal: Proposal) -> Pr
     return proposal._replace(gain=proposal.gain + abs(gain), gap=proposal.gap + abs(gain))
 
 
+class _Proof:
+    """The least gap at any settled point. It outlasts later models that rounding has spoilt."""
+
+    def __init__(self) -> None:
+        self.gap, self._value = np.inf, np.inf
+
+    def note(self, point: Point, gap: float) -> None:
+        if point.value < self._value * (1 - PROMISED_GAP):
+            self.gap = np.inf
+        if gap < self.gap and point.move <= SETTLED_MOVE:
+            self.gap, self._value = gap, point.value
+
+
 class ProximalNewton:
     """Keeps the columns that it has copied, for the next fit on the same matrix."""
 
@@ -63,7 +76,7 @@ class ProximalNewton:
 
     def _iterate(self, objective: Objective, point: Point, goal: Goal) -> Solution:
         model, floor, n_iter, before = self._first_model(objective), Floor(), 0, point
-        recent = deque([point.parameters], maxlen=5)
+        recent, proof = deque([point.parameters], maxlen=5), _Proof()
         while True:
             working, before = working_set(objective, point, before), point
             model = self._next_model(objective, model, working)
@@ -71,6 +84,7 @@ class ProximalNewton:
             if objective.n_outputs > 1:
                 proposal = _shift_classes(objective, point, proposal)
             parameters, gain, gap, move = proposal
+            proof.note(point, gap if working.is_complete else np.inf)
             is_floor = floor.is_reached(gain, objective.noise, point.move)
             if is_floor and objective.is_rounded:
                 objective, floor = objective.in_float64(), Floor()
@@ -83,7 +97,7 @@ class ProximalNewton:
             )
             if is_done and working.is_complete:
                 final = last_step(objective, point, parameters, n_iter)
-                return goal.finished(final, gap, n_iter, point.needs_float64)
+                return goal.finished(final, min(gap, proof.gap), n_iter, point.needs_float64)
             if goal.is_spent(n_iter):
                 return Solution(point.parameters, False, gap, n_iter)
 
@@ -95,7 +109,9 @@ class ProximalNewton:
             if is_troubled and isinstance(model, ColumnModel) and model.budget < np.inf:
                 model, reached = HessianModel(is_whole=False), reached or point
             if reached is None:
-                return goal.finished(point.parameters, gap, n_iter, point.needs_float64)
+                return goal.finished(
+                    point.parameters, min(gap, proof.gap), n_iter, point.needs_float64
+                )
             point, n_iter = reached, n_iter + 1
             recent.append(point.parameters)
             if n_iter >= _CRAWLING and n_iter % 2:
@@ -114,7 +130,7 @@ class ProximalNewton:
         if isinstance(model, HessianModel):
             return model if cost < np.inf else self._column_model(objective)
         # Correlated columns make sweeps crawl, and cannot slow a Hessian.
-        model.budget = 4 * cost
+        model.budget = cost
         is_crawling = working.is_complete and model.spent > model.budget
         return HessianModel(is_whole=False) if is_crawling else model
 
