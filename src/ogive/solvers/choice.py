@@ -12,7 +12,7 @@ from ogive.solvers.ladder import Ladder
 from ogive.solvers.lasso.proximal import ProximalNewton
 from ogive.solvers.newton import Newton
 from ogive.solvers.objective import Objective, Point
-from ogive.solvers.preparation import with_float32_copy
+from ogive.solvers.preparation import for_one_fit
 from ogive.solvers.row_space import RowSpace, row_space_cost
 from ogive.solvers.small import SmallNewton, is_small
 from ogive.solvers.small_design import SmallDesign
@@ -64,7 +64,7 @@ class Solver:
         return SmallNewton(objective, self._design).run(start, goal)
 
     def _fit_newton(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
-        objective = with_float32_copy(objective)
+        objective = for_one_fit(objective)
         point = _first_point(objective, start, goal)
         self._ladder = self._ladder or Ladder(objective, self._is_known_hard, self._n_sharing)
         return Newton(objective, point, self._ladder, goal).run()
@@ -95,7 +95,7 @@ class Solver:
             return solution
         if space.is_careful:
             return Solver()._fit_newton(objective, solution.parameters, goal)
-        objective.at(objective.intercept_only())  # Refuses a fill value while columns have names.
+        objective.check_values()  # In the rows' span, a column at fault could not be named.
         self._row_space = RowSpace(objective, is_careful=True)
         self._short_solver = Solver(is_known_hard=True)
         return self._fit_wide(objective, start, goal)

@@ -13,7 +13,7 @@ from ogive.loss import log_probabilities
 from ogive.matrix import LocalMatrix, as_matrix
 from ogive.matrix.columns import column_moments
 from ogive.matrix.products import few_rows
-from ogive.solvers.preparation import prepare, solving, with_float32_copy
+from ogive.solvers.preparation import for_many_fits, prepare, solving
 from ogive.solvers.stopping import Goal, Solution
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -51,7 +51,7 @@ class Folds:
                 prepare(self.matrix, labels, n_classes, use, None, fit_intercept, goal.is_fine)
                 for use in uses
             )
-            self.objectives = [with_float32_copy(each, for_many_fits=True) for each in prepared]
+            self.objectives = [for_many_fits(each) for each in prepared]
 
     def share_curvature(self, l2: float) -> bool:
         """An outlier that only some folds train on would give them a Hessian of their own."""

@@ -173,6 +173,10 @@ class Objective:
         swing = so_far if before is None else max(swing, so_far)
         return Point(parameters, scores, loss, value, gradient, move, swing)
 
+    def check_values(self) -> None:
+        """Refuse NaN, infinity and fill values, as any fit's first pass does."""
+        self.at(self.intercept_only())
+
     def _outliers_pull(self, gradient: np.ndarray) -> float:
         """How many times larger a first gradient is than usual values could make it."""
         pull = abs(gradient).max() / self.usual_pull

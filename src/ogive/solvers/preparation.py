@@ -116,20 +116,27 @@ def prepare(
     )
 
 
-def with_float32_copy(objective: Objective, for_many_fits: bool = False) -> Objective:
-    """Many passes repay a float32 copy, but one fit to tall data takes few."""
+def _with_float32_copy(objective: Objective) -> Objective:
     matrix = objective.matrix
     if not (objective.suits_float32 and isinstance(matrix, DenseMatrix) and matrix.in_memory):
         return objective
-    n_rows, n_columns = matrix.shape
-    if for_many_fits:
-        repays = 1e6 < matrix.n_values < _MOST_COPIED_FOR_MANY_FITS
-    else:
-        most = _MOST_COPIED if n_rows <= 20 * n_columns else _MOST_COPIED_IF_TALL
-        repays = matrix.n_values <= most and n_columns >= _WIDE_ENOUGH
-    if matrix.dtype is np.float32 or not repays:
+    if matrix.dtype is np.float32:
         return objective
     return replace(objective, matrix=matrix.with_float32_copy, dtype=np.float32)
+
+
+def for_one_fit(objective: Objective) -> Objective:
+    """With a float32 copy of X if the passes will repay it. Tall data takes few."""
+    n_rows, n_columns = objective.matrix.shape
+    most = _MOST_COPIED if n_rows <= 20 * n_columns else _MOST_COPIED_IF_TALL
+    repays = objective.matrix.n_values <= most and n_columns >= _WIDE_ENOUGH
+    return _with_float32_copy(objective) if repays else objective
+
+
+def for_many_fits(objective: Objective) -> Objective:
+    """With a float32 copy of X, unless that is in cache anyway or would take too much memory."""
+    repays = 1e6 < objective.matrix.n_values < _MOST_COPIED_FOR_MANY_FITS
+    return _with_float32_copy(objective) if repays else objective
 
 
 @contextmanager

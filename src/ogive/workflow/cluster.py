@@ -23,7 +23,7 @@ from ogive.network import Layer
 from ogive.progress import Progress, silent
 from ogive.readers.examples import Examples, Labels, Skipped, join_labels
 from ogive.readers.tables import ReadOptions, Schema, join_tables
-from ogive.readers.tables.sources import TypedColumns, open_source, parquet_files
+from ogive.readers.tables.sources import TypedColumns, open_source, parquet_files, unreadable
 from ogive.workflow import tables
 from ogive.workflow.dataset import Dataset
 from ogive.workflow.kinds import name_of
@@ -109,7 +109,7 @@ def _connected(address: str, data: Path) -> Iterator[None]:
         try:
             yield
         except pl.exceptions.PolarsError as error:
-            raise InputError(f"{data} cannot be read: {str(error).splitlines()[0]}") from error
+            raise unreadable(data, error) from error
         except (CancelledError, distributed.KilledWorker) as error:
             raise InputError(f"The cluster at {address} gave up the work: {error}") from error
 

@@ -76,7 +76,7 @@ class TypedColumns:
             self.columns = frame.collect_schema().names()
             self.n_rows = frame.lazy().select(pl.len()).collect().item()
         except pl.exceptions.PolarsError as error:
-            raise self._unreadable(error) from error
+            raise unreadable(self.name, error) from error
 
     def blocks(self, start: int, width: int) -> Iterator[Cells]:
         size = max(BLOCK_CELLS // width, 1000)
@@ -85,10 +85,11 @@ class TypedColumns:
                 block = self.frame.slice(first, size).lazy().collect()
                 yield Cells(block, np.arange(len(block)) + first + start)
         except pl.exceptions.PolarsError as error:
-            raise self._unreadable(error) from error
+            raise unreadable(self.name, error) from error
 
-    def _unreadable(self, error: Exception) -> InputError:
-        return InputError(f"{self.name} cannot be read: {str(error).splitlines()[0]}")
+
+def unreadable(source: Path | str, error: Exception) -> InputError:
+    return InputError(f"{source} cannot be read: {str(error).splitlines()[0]}")
 
 
 Source = DelimitedFile | Sheet | TypedColumns
