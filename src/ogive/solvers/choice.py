@@ -49,11 +49,17 @@ class Solver:
         if objective.l1:
             return self._proximal.run(objective, _first_point(objective, start, goal), goal)
         if not goal.counts_steps:
-            if self._trusts_dual and goal.gap >= _FINEST_DUAL_GAP and suits_dual(objective):
+            if self._prefers_dual(objective, goal):
                 return self._fit_sparse(objective, goal)
             if row_space_cost(objective) < math.inf and not self._is_known_hard:
                 return self._fit_wide(objective, start, goal)
         return self._fit_small(objective, start, goal) or self._fit_newton(objective, start, goal)
+
+    def _prefers_dual(self, objective: Objective, goal: Goal) -> bool:
+        # The dual starts afresh each time, which along a path loses to Newton's near starts.
+        if self._n_fits > 1 and objective.n_outputs == 1:
+            return False
+        return self._trusts_dual and goal.gap >= _FINEST_DUAL_GAP and suits_dual(objective)
 
     def _fit_small(
         self, objective: Objective, start: np.ndarray | None, goal: Goal
