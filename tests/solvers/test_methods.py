@@ -39,6 +39,11 @@ def words(n_rows, n_columns, n_classes):
     return sparse.vstack([X, 10 * X[:3], 10 * X[:3]], format="csr"), np.r_[y, y[:3], y[1:4]]
 
 
+def thinned(problem, share):
+    X, y = problem
+    return sparse.csr_array(X * (np.random.default_rng(0).random(X.shape) < share)), y
+
+
 def duality_gap(model, X, y, weights=1.0):
     """A bound on the relative gap from the optimality conditions, for any penalty with some L2."""
     coef = model.coef_.astype(float)
@@ -66,6 +71,8 @@ def duality_gap(model, X, y, weights=1.0):
         pytest.param(lambda: correlated(3000, 120, 12), id="softmax"),
         pytest.param(lambda: correlated(1500, 600, 2), id="leading directions"),
         pytest.param(lambda: correlated(900, 700, 3), id="leading directions, softmax"),
+        pytest.param(lambda: thinned(correlated(12_000, 150, 2), 0.3), id="crowded sparse"),
+        pytest.param(lambda: thinned(correlated(2000, 400, 5), 0.3), id="crowded sparse softmax"),
         pytest.param(lambda: words(3000, 8000, 2), id="text"),
         pytest.param(lambda: words(1000, 4000, 5), id="text softmax"),
     ],
@@ -126,6 +133,20 @@ def test_liblinear_finds_nothing_better(data, name, l1_ratio):
     ours, theirs = (oracle.value(oracle.inward(m.fit(X, y).coef_, 0)) for m in (model, peer))
     assert ours <= theirs * (1 + 1e-9)
     assert (model.coef_ == 0).any() or not l1_ratio
+
+
+def test_word_counts_with_a_faint_penalty_take_few_steps(data):
+    X, topics = load_svmlight_file(data / "sparse" / "news20.t")
+    X, y = X[:, np.flatnonzero(X.getnnz(axis=0))], topics % 2
+    peer = linear_model.LogisticRegression(C=100, solver="newton-cg", tol=1e-9, max_iter=9999)
+    ours, theirs = LogisticRegression(C=100).fit(X, y), peer.fit(X, y)
+
+    def objective(model):
+        margins = model.decision_function(X) * (2 * y - 1)
+        return 100 * np.logaddexp(0, -margins).sum() + (model.coef_**2).sum() / 2
+
+    assert objective(ours) <= objective(theirs) * (1 + 1e-6)
+    assert ours.n_iter_[0] < 100
 
 
 def extra_bytes(model, X, y):

@@ -56,8 +56,9 @@ class Solver:
         return self._fit_small(objective, start, goal) or self._fit_newton(objective, start, goal)
 
     def _prefers_dual(self, objective: Objective, goal: Goal) -> bool:
-        # The dual starts afresh each time, which along a path loses to Newton's near starts.
-        if self._n_fits > 1 and objective.n_outputs == 1:
+        # The dual starts afresh each time. On tall rows, that loses to a path's near starts.
+        n_rows, n_columns = objective.matrix.shape
+        if self._n_fits > 1 and objective.n_outputs == 1 and n_rows >= n_columns:
             return False
         return self._trusts_dual and goal.gap >= _FINEST_DUAL_GAP and suits_dual(objective)
 
@@ -76,8 +77,10 @@ class Solver:
         return Newton(objective, point, self._ladder, goal).run()
 
     def _fit_sparse(self, objective: Objective, goal: Goal) -> Solution:
-        # With many classes Newton's steps are so dear that the dual may take its time.
-        solution = DualAscent(objective, goal).run(patience=40 if objective.n_outputs == 1 else 200)
+        # On wide rows, or with many classes, Newton is so slow that the dual may take its time.
+        n_rows, n_columns = objective.matrix.shape
+        patience = 600 if n_rows < n_columns else 40 if objective.n_outputs == 1 else 200
+        solution = DualAscent(objective, goal).run(patience)
         if solution.converged:
             return solution
         self._trusts_dual = False

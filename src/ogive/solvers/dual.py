@@ -29,7 +29,7 @@ from ogive.solvers.newton import Newton
 from ogive.solvers.objective import Objective
 from ogive.solvers.pace import Pace
 from ogive.solvers.passes import Targets
-from ogive.solvers.stopping import Goal, Solution
+from ogive.solvers.stopping import ROUNDING_GAP, Goal, Solution
 
 # The intercept acts as one more column, with this share of a row's squared norm.
 _INTERCEPT_REACH = 0.01
@@ -53,12 +53,13 @@ def suits_dual(objective: Objective) -> bool:
     # A visit's own arithmetic outweighs a short row's, which Newton's passes do for far less.
     if objective.n_outputs == 1 and n_rows >= n_columns and matrix.n_values < _SHORT_ROW * n_rows:
         return False
+    rows = few_rows(matrix, 100)
+    squares, is_in_full_column = rows.data**2, np.bincount(rows.indices)[rows.indices] > 90
+    if squares[is_in_full_column].sum() > 0.8 * squares.sum():  # Such rows all point one way.
+        return False
     # Where rows outnumber columns, their visits undo each other unless the penalty is strong.
-    squares = np.square(few_rows(matrix, 100).data).sum() / 100
-    return (
-        n_rows < 3 * n_columns
-        or squares * objective.class_totals.sum() < 12 * n_rows * objective.l2
-    )
+    stiffness = squares.sum() / 100 * objective.class_totals.sum()
+    return n_rows < 3 * n_columns or stiffness < 12 * n_rows * objective.l2
 
 
 def _count_merges(objective: Objective) -> int:
@@ -237,11 +238,11 @@ class DualAscent:
         short_rows = vectors * np.sqrt(values.clip(0))
         targets = Targets(labels, self._weights[rows], scores + gram @ old)
         short = self._objective.on(DenseMatrix(short_rows), targets)
-        short = replace(short, fit_intercept=False, centre=None)
+        short = replace(short.in_float64(), fit_intercept=False, centre=None)
         start = np.vstack([-short_rows.T @ old, np.zeros(old.shape[1])])
-        fit = Newton(
-            short, short.at(start), Ladder(short), Goal(1e-9, move=math.inf, doubts_stale=False)
-        ).run()
+        # What error is left comes back in the scores, times C and a row's squared length.
+        goal = Goal(ROUNDING_GAP, move=math.inf, doubts_stale=False)
+        fit = Newton(short, short.at(start), Ladder(short), goal).run()
 
         scores = short_rows @ fit.coef.T + targets.offset
         if scores.shape[1] == 1:
