@@ -36,7 +36,7 @@ def advance(
     if is_lower and (objective.l1 or end.move < 1e-6):
         return end
     slope, end_slope = objective.slope(start, step), objective.slope(end, step)
-    could_stretch = stretch and end_slope < 0.2 * slope and end.move > 1
+    could_stretch = stretch and end_slope < 0.2 * slope and end.move > 0.5
     if is_lower and end_slope <= -0.8 * slope and not could_stretch:
         return end
     length = _best_length(objective, start, end, slope, end_slope) if slope < 0 else 0

@@ -17,8 +17,8 @@ from ogive.solvers.objective import Objective, Point
 from ogive.solvers.stopping import PROMISED_GAP, Floor, Goal, Solution
 
 _MOST_FAILURES = 10
-# An outlier saturates in fewer steps than these, each of which moves scores for next to no gain.
-_MOST_CREEPS, _MOST_CREEPS_WITH_OUTLIERS = 40, 300
+# An outlier saturates in fewer steps than this, each of which moves scores for next to no gain.
+_MOST_CREEPS = 40
 
 
 class Newton:
@@ -65,10 +65,9 @@ class Newton:
         self.point, self._n_iter = reached, self._n_iter + 1
         is_creeping = not objective.l2 and gain < 1e-10 and reached.move > 0.5
         self._n_creeps = self._n_creeps + is_creeping if gain < 1e-10 else 0
-        if is_creeping and _leads_nowhere(objective, point, reached, gain):
+        is_endless = self._n_creeps > _MOST_CREEPS
+        if is_endless or (is_creeping and _leads_nowhere(objective, point, reached, gain)):
             return self._give_up(gap, separable=True)
-        if self._n_creeps > (_MOST_CREEPS_WITH_OUTLIERS if reached.needs_float64 else _MOST_CREEPS):
-            return self._give_up(gap, separable=not reached.needs_float64)
         if reached.needs_float64 and objective.is_rounded:
             self._try_harder()
             return None
