@@ -89,8 +89,11 @@ class LocalMatrix(Matrix):
     """A matrix whose rows this process can read."""
 
     block_bytes = 8_000_000
-    has_float32_copy = False
-    """Such a copy is made only of values that lose nothing that counts by rounding."""
+
+    @property
+    def has_float32_copy(self) -> bool:
+        """Such a copy is made only of values that lose nothing that counts by rounding."""
+        return False
 
     @abstractmethod
     def rows(self, index: Rows, dtype: Any = None) -> Array:

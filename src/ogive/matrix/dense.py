@@ -41,7 +41,7 @@ class DenseMatrix(LocalMatrix):
         return block.astype(dtype, copy=False)
 
     @property
-    def has_float32_copy(self) -> bool:  # type: ignore[override]
+    def has_float32_copy(self) -> bool:
         return self._rounded is not None
 
     def _gather(self, index: np.ndarray) -> np.ndarray:

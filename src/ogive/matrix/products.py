@@ -69,7 +69,7 @@ def correlation(matrix: Matrix) -> float:
 def read(part: LocalMatrix, index: Any, dtype: Any, shift: np.ndarray | None) -> Array:
     """Rows less `shift`, subtracted before they are rounded to `dtype`.
 
-    Sparse rows stay sparse, but come dense in float32, in which sparse sums would lose digits.
+    Sparse rows stay sparse in float64. In float32 they come dense, since sparse sums lose digits.
     """
     if part.is_sparse:
         block = part.rows(index, dtype if shift is None else np.float64)

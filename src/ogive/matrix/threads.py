@@ -106,7 +106,7 @@ def stream_threads(function: Callable[[Item], Answer], items: Iterable[Item]) ->
     def run(item: Item) -> Answer:
         return context.copy().run(as_worker, function, item)
 
-    # Waking a thread takes as long as a small task, so where each gets one, this one takes its own.
+    # Waking a thread costs as much as a small task, so the caller takes one of a few items itself.
     n_own = int(len(items) <= size)
     with one_blas_thread():
         others = _pool(size).map(run, items[n_own:])

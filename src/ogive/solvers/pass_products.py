@@ -68,10 +68,8 @@ class KernelProducts:
         return sparse_kernels.multiply(block.data, block.indices, block.indptr, self._lines).T
 
     def gradient(self, block: Array, residual: Array) -> Array:
-        rows, lines = (
-            (block.data, block.indices, block.indptr),
-            np.ascontiguousarray(residual.T, float),
-        )
+        rows = block.data, block.indices, block.indptr
+        lines = np.ascontiguousarray(residual.T, float)
         return sparse_kernels.combine(*rows, lines, block.shape[1]).T
 
 
