@@ -47,6 +47,7 @@ def test_random_awkward_problems(seed):
         pytest.param(200187, 3e4, id="a placeholder in a column with a large offset"),
         pytest.param(220476, 3e4, id="rounding that hides an outlier's fall"),
         pytest.param(221240, 3e4, id="a column that varies only in rows without weight"),
+        pytest.param(410047, 1e6, id="an L1 step that overflows"),
         pytest.param(12294, 3e4, id="wide, with giant offsets and no intercept"),
     ],
 )

@@ -22,6 +22,8 @@ def advance(
 
     `stretch` allows a second pass to go further, which pays where the optimum may be at infinity.
     """
+    if not np.isfinite(target).all():
+        return None
     end = objective.at(target, start)
     step = target - start.parameters
     while not math.isfinite(end.value):
