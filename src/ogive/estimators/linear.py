@@ -20,7 +20,7 @@ from ogive.estimators.validation import check_features, encode_labels, row_weigh
 from ogive.loss import log_probabilities, probabilities
 from ogive.matrix import LocalMatrix, Matrix, as_matrix, is_dask
 from ogive.matrix.bad_values import UnusableColumn, refuse_values
-from ogive.matrix.products import dot, few_rows, stack_rows
+from ogive.matrix.products import as_dense, dot, few_rows, stack_rows
 from ogive.solvers import Solution
 
 _SOLVER_NAMES = {"auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"}
@@ -148,7 +148,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def _from_scores(self, X: Any, finish: Callable[[Array], Array]) -> Array:
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
-        coef = self.coef_.toarray() if hasattr(self.coef_, "toarray") else np.asarray(self.coef_)
+        coef = as_dense(self.coef_)
         if not hasattr(self, "n_features_in_"):
             self.n_features_in_ = coef.shape[1]
         X = check_features(self, X, reset=False, finite=False)

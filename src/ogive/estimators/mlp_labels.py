@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.multiclass import is_multilabel
 
-from ogive.arrays import to_numpy
 from ogive.errors import InputError
 from ogive.estimators.validation import encode_labels
+from ogive.matrix.products import as_dense
 
 
 def encode_targets(y: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -33,7 +32,7 @@ def encode_known_targets(y: Any, n_rows: int, classes: np.ndarray) -> np.ndarray
 
 
 def _label_table(y: Any, n_rows: int) -> np.ndarray | None:
-    table = y.toarray() if sparse.issparse(y) else to_numpy(y)
+    table = as_dense(y)
     if table.ndim != 2 or len(table) != n_rows or not is_multilabel(table):
         return None
     return table > 0

@@ -16,6 +16,7 @@ from scipy.linalg import cho_solve, lapack, solve_triangular
 from ogive.arrays import Array
 from ogive.matrix import LocalMatrix, as_matrix, gram, multiply
 from ogive.matrix.compiled import kernel
+from ogive.matrix.products import as_dense
 
 # A column is replaced when less than this share of its sum of squares is its own.
 _DOUBTFUL = 1e-6
@@ -63,7 +64,7 @@ class Design:
         if n_rows * (n_columns + 1) > _MOST_CELLS_OF_A_SMALL_DESIGN:
             return None
         rows = np.ones((n_rows, n_columns + 1), order="F")
-        rows[:, 1:] = self.values.toarray() if sparse.issparse(self.values) else self.values
+        rows[:, 1:] = as_dense(self.values)
         return rows
 
     @cached_property
@@ -81,7 +82,7 @@ class Design:
         if self.whole is not None:
             return weights @ self.whole
         products = weights @ self.values
-        products = products.toarray() if sparse.issparse(products) else products
+        products = as_dense(products)
         return np.column_stack([weights.sum(axis=1), products])
 
     def gram(self, weights: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy import sparse
 from ogive.arrays import Array
 from ogive.errors import InputError
 from ogive.inference.inputs import Column, as_float_matrix
+from ogive.matrix.products import as_dense
 from ogive.readers.examples import Labels
 from ogive.text import listed
 
@@ -137,7 +138,7 @@ def array_sample(X: Any, roles: dict[str, Column], terms: list[str] | None = Non
     with np.errstate(all="ignore"):
         for column in np.flatnonzero(np.isnan(np.ones(X.shape[0], X.dtype) @ X)):
             values = X[:, [column]]
-            gaps[terms[column]] = np.isnan(values.toarray() if sparse.issparse(X) else values)[:, 0]
+            gaps[terms[column]] = np.isnan(as_dense(values))[:, 0]
     rows = Rows(X.shape[0], gaps, roles)
     rows.check_size(len(terms))
     return rows.sample(X if rows.kept.all() else X[rows.kept], terms)

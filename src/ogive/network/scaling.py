@@ -8,12 +8,11 @@ that is mostly zero stays sparse, and its rare values come out near 1 instead of
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from ogive.arrays import Array
 from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Rows
-from ogive.matrix.products import read
+from ogive.matrix.products import as_dense, read
 from ogive.matrix.threads import stream_threads
 from ogive.network.layers import Layer
 
@@ -87,7 +86,7 @@ def _medians(X: Array, weights: np.ndarray) -> np.ndarray:
     half = weights.sum() * (0.5 - 1e-9)
     medians = np.zeros(X.shape[1])
     filled = np.flatnonzero(weights @ (X != 0) >= half)
-    columns = (X[:, filled].toarray() if sparse.issparse(X) else X[:, filled]).T
+    columns = as_dense(X[:, filled]).T
     order = np.argsort(columns, axis=1)
     middle = (weights[order].cumsum(axis=1) >= half).argmax(axis=1)
     each = np.arange(len(filled))

@@ -8,9 +8,9 @@ and the same descent runs on n columns instead of d, with the same cost at every
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from ogive.matrix import as_matrix
+from ogive.matrix.products import as_dense
 from ogive.network.batches import LabelledRows
 from ogive.network.layers import Layer
 from ogive.network.settings import FEW_ROWS, Settings
@@ -38,7 +38,7 @@ class RowSpan:
         assert rows is not None
         self._X = rows.X.astype(np.float64, copy=False)
         gram = self._X @ self._X.T
-        gram = gram.toarray() if sparse.issparse(gram) else gram
+        gram = as_dense(gram)
         root = np.sqrt(np.ones(len(rows)) if rows.weights is None else rows.weights)[:, None]
         eigenvalues, vectors = np.linalg.eigh(root * gram * root.T)
         real = eigenvalues > eigenvalues[-1] * len(rows) * np.finfo(np.float64).eps

@@ -10,6 +10,7 @@ from ogive import __version__
 from ogive.arrays import to_numpy
 from ogive.errors import InputError, import_extra
 from ogive.features.pixels import PixelFeatures
+from ogive.matrix.products import as_dense
 from ogive.network import Layer
 from ogive.workflow.atomic import replacing
 from ogive.workflow.model import Model
@@ -76,7 +77,7 @@ def _layers_of(estimator: Any) -> list[Layer]:
     if isinstance(estimator, MLPClassifier):
         return estimator.layers_
     coef = estimator.coef_
-    weights = (coef.toarray() if hasattr(coef, "toarray") else to_numpy(coef)).T
+    weights = as_dense(coef).T
     activation = "sigmoid" if weights.shape[1] == 1 else "softmax"
     return [Layer(weights, to_numpy(estimator.intercept_), activation)]
 
