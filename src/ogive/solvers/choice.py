@@ -10,6 +10,7 @@ from ogive.solvers.costs import pass_cost
 from ogive.solvers.dual import DualAscent, suits_dual
 from ogive.solvers.ladder import Ladder
 from ogive.solvers.lasso.proximal import ProximalNewton
+from ogive.solvers.lasso.small import SmallLasso
 from ogive.solvers.newton import Newton
 from ogive.solvers.objective import Objective, Point
 from ogive.solvers.preparation import for_one_fit
@@ -47,7 +48,9 @@ class Solver:
         if objective.lacks_a_class:
             start = objective.intercept_only()
         if objective.l1:
-            return self._proximal.run(objective, _first_point(objective, start, goal), goal)
+            return self._fit_small(objective, start, goal) or self._proximal.run(
+                objective, _first_point(objective, start, goal), goal
+            )
         if not goal.counts_steps:
             if self._prefers_dual(objective, goal):
                 return self._fit_sparse(objective, goal)
@@ -65,10 +68,11 @@ class Solver:
     def _fit_small(
         self, objective: Objective, start: np.ndarray | None, goal: Goal
     ) -> Solution | None:
-        if not is_small(objective) or objective.lacks_a_class:
+        if not is_small(objective):
             return None
         self._design = self._design or SmallDesign(objective)
-        return SmallNewton(objective, self._design).run(start, goal)
+        method = SmallLasso if objective.l1 else SmallNewton
+        return method(objective, self._design).run(start, goal)
 
     def _fit_newton(self, objective: Objective, start: np.ndarray | None, goal: Goal) -> Solution:
         objective = for_one_fit(objective)

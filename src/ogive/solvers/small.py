@@ -33,12 +33,14 @@ def is_small(objective: Objective) -> bool:
     is_few_sparse = matrix.is_sparse and matrix.in_memory and n_rows * n_columns < 2e5
     if not (isinstance(matrix, DenseMatrix) or is_few_sparse) or objective.levels is not None:
         return False
+    if objective.lacks_a_class or (objective.l1 and objective.n_outputs > 1):
+        return False
     # A row's loss takes as much room and time as a few more columns would.
     width = (n_columns + 6) * max(objective.n_outputs - 1, 1)
     return n_rows * width < 8e5 and width**2 * (n_rows + width) < 4e7
 
 
-class _Point(NamedTuple):
+class SmallPoint(NamedTuple):
     """Each array has a line per output."""
 
     parameters: np.ndarray
@@ -56,19 +58,19 @@ class SmallNewton:
 
     def run(self, start: np.ndarray | None, goal: Goal) -> Solution | None:
         """The optimum, or None if it takes more than this method has."""
-        objective, design, columns = self._objective, self._design, self._design.columns
+        objective, columns = self._objective, self._design.columns
         point = self._enter(objective.intercept_only() if start is None else start)
         if goal.gap == ROUNDING_GAP:  # That is measured before the last step, and ours after it.
             goal = goal._replace(gap=1e-24)
         error = np.inf  # How far the Hessian may be from the true one, relatively.
         for n_iter in range(_MOST_STEPS):
             if error > _STALE:
-                error = design.factorise(self._curvatures(point), self._ridge, len(point.scores))
+                error = self._factorise(point)
             if error == np.inf or goal.is_spent(n_iter):
                 break
-            gradient = np.dot(point.weighted_residual, columns.T) + self._ridge * point.parameters
-            step = design.solve(-gradient)
-            moves, gain = np.dot(step, columns), -float(np.vdot(gradient, step)) / 2
+            gradient = np.dot(point.weighted_residual, columns.T) + self._pull(point.parameters)
+            step, gain, own_error = self._propose(point, gradient)
+            moves, error = np.dot(step, columns), error + own_error
             move = float(abs(moves).max())
             gap = gain / point.value * min(error + move, 1) ** 2
             if goal.is_met(gap, error + move):
@@ -84,36 +86,51 @@ class SmallNewton:
             error += length * move
         return None
 
+    def _factorise(self, point: SmallPoint) -> float:
+        return self._design.factorise(self._curvatures(point), self._ridge, len(point.scores))
+
+    def _propose(self, point: SmallPoint, gradient: np.ndarray) -> tuple[np.ndarray, float, float]:
+        """The step, what it should gain, and its relative error beyond the Hessian's."""
+        step = self._design.solve(-gradient)
+        return step, -float(np.vdot(gradient, step)) / 2, 0.0
+
+    def _penalty(self, parameters: np.ndarray) -> float:
+        return float(np.vdot(self._ridge * parameters, parameters)) / 2
+
+    def _pull(self, parameters: np.ndarray) -> np.ndarray:
+        """The penalty's gradient."""
+        return self._ridge * parameters
+
     def _search(
-        self, point: _Point, step: np.ndarray, moves: np.ndarray, gain: float, length: float
-    ) -> tuple[_Point, float]:
+        self, point: SmallPoint, step: np.ndarray, moves: np.ndarray, gain: float, length: float
+    ) -> tuple[SmallPoint, float]:
         """A lower point along a long step, and the length that reaches it."""
         reached = self._along(point, step, moves, length)
         while not reached.value <= point.value and length > 1e-9:
             length /= 2.5
             reached = self._along(point, step, moves, length)
         slope = np.vdot(reached.weighted_residual, moves)
-        steepness = -(slope + np.vdot(self._ridge * reached.parameters, step)) / (2 * gain)
+        steepness = -(slope + np.vdot(self._pull(reached.parameters), step)) / (2 * gain)
         if length < 1 or steepness < 0.1:
             return reached, length
         longer = length * (1 + min(3 * steepness, 1.5))
         further = self._along(point, step, moves, longer)
         return (further, longer) if further.value < reached.value else (reached, length)
 
-    def _along(self, point: _Point, step: np.ndarray, moves: np.ndarray, length: float) -> _Point:
+    def _along(self, point: SmallPoint, step: np.ndarray, moves: np.ndarray, length: float) -> SmallPoint:
         if length != 1:
             step, moves = length * step, length * moves
         return self._at(point.parameters + step, point.scores + moves)
 
-    def _at(self, parameters: np.ndarray, scores: np.ndarray) -> _Point:
+    def _at(self, parameters: np.ndarray, scores: np.ndarray) -> SmallPoint:
         losses, residual = self._targets.loss(scores.T)
         weights, residual = self._targets.weights, residual.T
         loss = losses.sum() if weights is None else losses @ weights
-        value = float(loss + np.vdot(self._ridge * parameters, parameters) / 2)
+        value = float(loss) + self._penalty(parameters)
         weighted = residual if weights is None else residual * weights
-        return _Point(parameters, scores, value, residual, weighted)
+        return SmallPoint(parameters, scores, value, residual, weighted)
 
-    def _curvatures(self, point: _Point) -> np.ndarray:
+    def _curvatures(self, point: SmallPoint) -> np.ndarray:
         """Each row's weighted p_k p_l, a line for each pair of classes."""
         if len(point.scores) == 1:
             return abs(point.weighted_residual) * (1 - abs(point.residual))
@@ -121,7 +138,7 @@ class SmallNewton:
         weighted = chances if self._targets.weights is None else chances * self._targets.weights
         return weighted[first] * chances[second]
 
-    def _enter(self, start: np.ndarray) -> _Point:
+    def _enter(self, start: np.ndarray) -> SmallPoint:
         """The point for the objective's parameters, whose intercept knows of no centring."""
         start, centre = start.copy(), self._objective.shifted_centre
         if centre is not None:

@@ -48,10 +48,13 @@ class SmallDesign:
         if n_rows * objective.n_parameters**2 > 1e6:
             self._rounded = self._exact.astype(np.float32)
 
-    def factorise(self, curvatures: np.ndarray, ridge: np.ndarray, n_outputs: int) -> float:
+    def factorise(
+        self, curvatures: np.ndarray, ridge: np.ndarray, n_outputs: int, held: Any = None
+    ) -> float:
         """Factor the Hessian. Returns its relative error from rounding: infinity if it is singular.
 
-        `curvatures` has a line for each pair of classes, as in `hessian.py`.
+        `curvatures` has a line for each pair of classes, as in `hessian.py`. The parameters marked
+        in `held` are cut off from the others.
         """
         size, dtype = len(ridge), self._rounded.dtype.type
         hessian = self._grams(curvatures + 1e-25)[:, :size, :size]
@@ -59,6 +62,8 @@ class SmallDesign:
             blocks = _mixing(n_outputs) @ hessian.reshape(len(hessian), -1)
             hessian = blocks.reshape(n_outputs - 1, -1, size, size).transpose(0, 2, 1, 3)
         hessian = np.ascontiguousarray(hessian, np.float64).reshape(-1, len(hessian) * size)
+        if held is not None:
+            self.loss_hessian, hessian = hessian, hessian * ~held * ~held[:, None] + np.diag(held)
         diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         diagonal.reshape(-1, size)[:] += ridge
         self._factor, failed = dpotrf(hessian.T, lower=True, clean=False)
@@ -68,7 +73,7 @@ class SmallDesign:
         if dtype is np.float64:
             return np.inf
         self._rounded = self._exact
-        return self.factorise(curvatures, ridge, n_outputs)
+        return self.factorise(curvatures, ridge, n_outputs, held)
 
     def _grams(self, curvatures: np.ndarray) -> np.ndarray:
         size, n_rows = self._rounded.shape
