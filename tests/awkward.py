@@ -40,7 +40,7 @@ def awkward_columns(rng, n_rows, n_columns):
     return X, latent
 
 
-def awkward_problem(seed, most_values=1e5):
+def awkward_problem(seed, most_values=1e5, placeholders=False):
     """X, y, the rows' weights and the estimator's settings."""
     rng = np.random.default_rng(seed)
     n_classes = rng.choice([2, 2, 2, 2, 3, 4, 7, 30], p=[0.15] * 4 + [0.15, 0.1, 0.1, 0.05])
@@ -48,6 +48,9 @@ def awkward_problem(seed, most_values=1e5):
     n_rows = int(10 ** rng.uniform(1.3, np.log10(max(most_values / (n_columns + 10), 50))))
     n_rows = max(n_rows, 3 * n_classes)
     X, latent = awkward_columns(rng, n_rows, n_columns)
+    if placeholders:
+        placeholder = rng.choice([999_999, 999_999_999, -99_999_999])
+        X[rng.integers(n_rows, size=rng.integers(1, 6)), rng.integers(n_columns)] = placeholder
     scores = latent @ rng.standard_normal((n_columns, n_classes))
     scores *= rng.choice([0, 1, 2, 4, 15]) / (scores.std() + 1e-9)
     scores += rng.choice([0, 1, 3]) * rng.standard_normal(n_classes)
@@ -70,9 +73,9 @@ def awkward_problem(seed, most_values=1e5):
     return store[rng.integers(len(store))](X), y, weights, settings
 
 
-def fault(seed, most_values=1e5):
+def fault(seed, most_values=1e5, placeholders=False):
     """What is wrong with the default fit of one random problem, or None."""
-    X, y, weights, settings = awkward_problem(seed, most_values)
+    X, y, weights, settings = awkward_problem(seed, most_values, placeholders)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         model = LogisticRegression(**settings).fit(X, y, weights)

@@ -55,6 +55,11 @@ def test_rare_kinds_of_awkwardness(seed, most_values):
     assert fault(seed, most_values) is None
 
 
+@pytest.mark.parametrize("seed", [*range(40), 500197, 500635, 500910, 501280, 501429])
+def test_rows_that_share_a_placeholder(seed):
+    assert fault(seed, most_values=2e4, placeholders=True) is None
+
+
 def test_closed_forms_are_met_to_rounding_error():
     model = LogisticRegression(C=np.inf).fit(*two_by_two())
     np.testing.assert_allclose([*model.intercept_, *model.coef_[0]], np.log([1 / 3, 4.5]), 1e-12)

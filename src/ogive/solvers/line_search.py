@@ -12,7 +12,7 @@ _LONGEST = 8.0
 
 def _ceiling(objective: Objective, point: Point) -> float:
     """The highest value that may be rounding's doing. Outliers' scores have few digits left."""
-    return point.value * (1 + max(objective.noise, min(1e-17 * point.swing, 1e-9)))
+    return point.value * (1 + max(objective.noise, min(1e-17 * point.swing, 1e-7)))
 
 
 def advance(
@@ -99,7 +99,7 @@ def last_step(objective: Objective, point: Point, target: np.ndarray, n_iter: in
     A saturated outlier has no curvature to hold a step back, and even a tiny one can throw it to
     the wrong side. Outliers show themselves by swinging, or by making the fit a long one.
     """
-    if point.swing > 100 or n_iter > 12:
+    if point.has_outliers or n_iter > 12:
         is_lower = objective.at(target, point).value <= _ceiling(objective, point)
         return target if is_lower else point.parameters
     return target

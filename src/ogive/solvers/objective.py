@@ -38,6 +38,10 @@ class Point(NamedTuple):
     """The most that any step on the way here threw any score. It is huge for an outlier."""
 
     @property
+    def has_outliers(self) -> bool:
+        return self.swing > 100
+
+    @property
     def needs_float64(self) -> bool:
         return self.swing > BEYOND_FLOAT32
 

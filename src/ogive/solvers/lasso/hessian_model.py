@@ -85,7 +85,7 @@ class HessianModel:
     def _still_serves(self, objective: Objective, point: Point, columns: np.ndarray) -> bool:
         self._drift, self._age = self._drift + point.move, self._age + 1
         is_cheap = hessian_cost(objective, np.inf, len(columns)) < 3e-4
-        if is_cheap or point.swing > 100 or self._age > _MOST_REUSES:
+        if is_cheap or point.has_outliers or self._age > _MOST_REUSES:
             return False
         is_near = self._drift < (_FRESH_DRIFT if self._gain < 1e-4 else _USEFUL_DRIFT)
         return is_near and bool(np.isin(columns, self._coordinates.columns).all())

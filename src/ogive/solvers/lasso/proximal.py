@@ -85,7 +85,8 @@ class ProximalNewton:
                 proposal = _shift_classes(objective, point, proposal)
             parameters, gain, gap, move = proposal
             proof.note(point, gap if working.is_complete else np.inf)
-            is_floor = floor.is_reached(gain, objective.noise, point.move)
+            noise = max(objective.noise, 1e-10 * point.needs_float64)
+            is_floor = floor.is_reached(gain, noise, point.move)
             if is_floor and objective.is_rounded:
                 objective, floor = objective.in_float64(), Floor()
                 point = objective.at(point.parameters)
