@@ -40,13 +40,16 @@ def awkward_columns(rng, n_rows, n_columns):
     return X, latent
 
 
-def awkward_problem(seed, most_values=1e5, placeholders=False):
+def awkward_problem(seed, most_values=1e5, placeholders=False, near_square=False):
     """X, y, the rows' weights and the estimator's settings."""
     rng = np.random.default_rng(seed)
     n_classes = rng.choice([2, 2, 2, 2, 3, 4, 7, 30], p=[0.15] * 4 + [0.15, 0.1, 0.1, 0.05])
     n_columns = int(10 ** rng.uniform(0, np.log10(1400 / (n_classes if n_classes > 2 else 1))))
     n_rows = int(10 ** rng.uniform(1.3, np.log10(max(most_values / (n_columns + 10), 50))))
     n_rows = max(n_rows, 3 * n_classes)
+    if near_square:
+        n_classes, n_rows = 2, int(rng.integers(150, most_values**0.5))
+        n_columns = int(n_rows * rng.uniform(0.8, 2.6))
     X, latent = awkward_columns(rng, n_rows, n_columns)
     if placeholders:
         placeholder = rng.choice([999_999, 999_999_999, -99_999_999])
@@ -69,13 +72,15 @@ def awkward_problem(seed, most_values=1e5, placeholders=False):
         "l1_ratio": rng.choice([0, 0, 0, 0.5, 1]),
         "fit_intercept": bool(rng.random() < 0.85),
     }
+    if near_square:
+        settings.update(C=min(settings["C"], 1e4), l1_ratio=0)
     store = [np.array, np.array, np.asfortranarray, np.float32, sparse.csr_array, sparse.csc_array]
     return store[rng.integers(len(store))](X), y, weights, settings
 
 
-def fault(seed, most_values=1e5, placeholders=False):
+def fault(seed, most_values=1e5, **kind):
     """What is wrong with the default fit of one random problem, or None."""
-    X, y, weights, settings = awkward_problem(seed, most_values, placeholders)
+    X, y, weights, settings = awkward_problem(seed, most_values, **kind)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         model = LogisticRegression(**settings).fit(X, y, weights)

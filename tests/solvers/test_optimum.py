@@ -60,6 +60,28 @@ def test_rows_that_share_a_placeholder(seed):
     assert fault(seed, most_values=2e4, placeholders=True) is None
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_about_as_many_columns_as_rows(seed):
+    assert fault(seed, most_values=9e4, placeholders=seed % 4 == 0, near_square=True) is None
+
+
+def test_wide_rows_that_differ_by_less_than_float32_can_tell():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((280, 700)) * np.geomspace(1, 1e-4, 280)[:, None] ** 1.5
+    y, weights = rng.integers(2, size=280), rng.lognormal(0, 1.5, 280)
+    model = LogisticRegression(C=0.1).fit(X, y, weights)
+    assert Oracle(X, y, C=0.1, weights=weights).gap(model) < 1e-6
+
+
+def test_offsets_just_too_small_to_be_shifted():
+    rng = np.random.default_rng(5)
+    X = rng.standard_normal((600, 450))
+    y, weights = (X[:, 0] > rng.standard_normal(600)) * 1, rng.lognormal(0, 2, 600)
+    X[:, :300] += 5e4
+    model = LogisticRegression(C=1e-3).fit(X, y, weights)
+    assert Oracle(X, y, C=1e-3, weights=weights).gap(model) < 1e-6
+
+
 def test_closed_forms_are_met_to_rounding_error():
     model = LogisticRegression(C=np.inf).fit(*two_by_two())
     np.testing.assert_allclose([*model.intercept_, *model.coef_[0]], np.log([1 / 3, 4.5]), 1e-12)

@@ -12,6 +12,8 @@ FLOP = 6e-12
 """One float32 operation in a large product."""
 CALL = 5e-5
 """The Python around one small product."""
+CHEAP_HESSIAN = 3e-4
+"""One that costs less than the calls of a step is worth measuring at every step."""
 _SCORE = 4e-9
 _BYTE = 3e-11
 

@@ -11,6 +11,8 @@ from ogive.solvers.stopping import Goal
 
 # Scores that have moved this far, in the mean, have left their Hessian behind.
 _STALE = 0.5
+# An exact Hessian takes fewer steps than this, unless rounding has blurred it.
+_CRAWLING = 40
 
 
 class Curvature:
@@ -75,8 +77,8 @@ class Curvature:
         self._drift += point.move
         # A row's curvature may have fallen by e^drift, and its step been that much too short.
         self.possible_move = point.move * math.exp(min(self._drift, 50) * self._goal.doubts_stale)
-        # Where exact Newton crawls, rounding has blurred the Hessian, and secants must restore it.
-        is_crawling = len(self._gains) > 40 and self._rate() > 0.9 and point.move < 1
+        # Where exact Newton crawls, secants must restore what rounding has blurred.
+        is_crawling = len(self._gains) > _CRAWLING and self._rate() > 0.9 and point.move < 1
         if self._ladder.is_free and self._drift > 0.01 and not is_crawling:
             self.refresh(objective, point)
             return
@@ -101,6 +103,8 @@ class Curvature:
                 self.refresh(objective, point)
 
     def _is_too_rough(self, gap: float) -> bool:
+        if self._ladder.preconditioner.is_exact and len(self._gains) < _CRAWLING:
+            return False
         cost = self._ladder.climb_cost
         # Early steps are slow on any rung, so columns that look easy get longer to prove it.
         trial = cost / (1 if self._ladder.is_independent else 10)

@@ -156,6 +156,7 @@ class FullHessian:
         self._dtype = dtype if objective.matrix.suits_dense_products else np.float64
         # An outlier that binds some of many classes can hide more of the gap.
         self.doubt = 3.0 if objective.n_outputs == 1 else 10.0
+        self.is_exact = sampler.size == np.inf
         self._mix: np.ndarray | None = None
 
     def refresh(self, objective: Objective, scores: PerPart) -> None:

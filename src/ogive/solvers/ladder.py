@@ -8,11 +8,10 @@ import numpy as np
 
 from ogive.matrix.base import PerPart
 from ogive.matrix.products import correlation
-from ogive.solvers.costs import CALL, pass_cost
-from ogive.solvers.hessian import FullHessian
+from ogive.solvers.costs import CALL, CHEAP_HESSIAN, pass_cost
 from ogive.solvers.objective import Objective
-from ogive.solvers.per_class import DiagonalHessian
-from ogive.solvers.rungs import Rung, diagonal_rung, full_rungs, principal_rungs
+from ogive.solvers.per_class import DiagonalHessian, PerClassHessian
+from ogive.solvers.rungs import Rung, diagonal_rung, full_rungs, principal_rungs, row_rungs
 from ogive.solvers.sampling import Sampler
 
 # Below this mean squared eigenvalue of their correlations, columns count as independent.
@@ -30,9 +29,9 @@ def _worthwhile_rungs(
 ) -> tuple[list[Rung], float]:
     """The rungs from the bottom up, and how correlated the columns are: NaN if that is unknown."""
     sampler, one_pass = Sampler(np.inf), pass_cost(objective)
-    rungs = list(full_rungs(objective, sampler))
+    rungs = [*row_rungs(objective), *full_rungs(objective, sampler)]
     full_cost = rungs[0].cost() if rungs else np.inf
-    if full_cost <= max(3 * one_pass, 3e-3 if is_known_hard else 3e-4):
+    if full_cost <= max(3 * one_pass, CHEAP_HESSIAN * (10 if is_known_hard else 1)):
         return rungs, np.nan
     correlated = np.inf if is_known_hard else correlation(objective.matrix)
     is_independent = _looks_independent(objective, correlated)
@@ -75,10 +74,10 @@ class Ladder:
     def _stand_on_first(self) -> None:
         self.preconditioner, self.is_ready = self._rungs[0].make(), False
         self.is_diagonal = isinstance(self.preconditioner, DiagonalHessian)
-        self.is_rough = not isinstance(self.preconditioner, FullHessian)
+        self.is_rough = isinstance(self.preconditioner, PerClassHessian)
         self.refresh_cost = self._rungs[0].refresh_cost / self._one_pass
         self.climb_cost = self._rungs[1].cost() / self._one_pass if self._rungs[1:] else np.inf
-        self.is_free = self._rungs[0].refresh_cost < 3e-4 and not self._rungs[1:]
+        self.is_free = self._rungs[0].refresh_cost < CHEAP_HESSIAN and not self._rungs[1:]
         """Whether it is exact, and so cheap that every step may as well be Newton's own."""
         self.credible_gain = np.inf
         """A step that promises more than this many times the whole objective calls for a climb."""

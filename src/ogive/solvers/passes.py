@@ -74,7 +74,8 @@ def measure(
             block_scores += targets.offset[rows]
         block_loss, residual = targets.weighted_loss(block_scores, rows)
         loss += block_loss
-        gradient[-1] += residual.sum(0)
+        # As precise as the columns' sums, or centring them would leave its error times their means.
+        gradient[-1] += residual.sum(0, dtype=intercept.dtype)
         gradient[:-1] += products.gradient(block, residual)
     moves = [(np.inf, np.inf)]
     if earlier_scores is not None:

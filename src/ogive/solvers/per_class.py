@@ -36,6 +36,7 @@ class PerClassHessian(ABC):
     # Two nearly equal columns could hide any gap from it, so `bound` usually decides.
     doubt = 1e5
     condition = np.inf
+    is_exact = False
     _inverse: np.ndarray
     _coupling: Coupling | None = None
 

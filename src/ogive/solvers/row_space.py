@@ -108,6 +108,14 @@ class RowSpace:
         residual = short.all_targets().weighted_loss(scores)[1]
         # float64 is judged more strictly, since its data may be ruled by a few giant columns.
         rounding = self._rounding * (1 if self._dtype is np.float32 else 1000)
+        if not is_whole:
+            # Rows that were taken for mixtures of others pull the weights out of the span, and
+            # act through pivots that may be mostly rounding.
+            pull = abs(np.delete(residual, self._pivots, axis=0)).sum(axis=0)
+            lost = self._rounding * (pull @ pull) / (2 * short.l2)
+            lost += abs(short.penalty(widened) - short.penalty(parameters))
+            if lost > _ROUNDING_SHARE * point.value:
+                return False
         worst_error = rounding * np.linalg.norm(residual) / short.l2
         if worst_error**2 / 2 <= _ROUNDING_SHARE:
             return True

@@ -7,11 +7,20 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ogive.matrix.base import PerPart
-from ogive.solvers.costs import CALL, FLOP, gram_cost, hessian_cost, pass_cost, sample_size
+from ogive.solvers.costs import (
+    CALL,
+    CHEAP_HESSIAN,
+    FLOP,
+    gram_cost,
+    hessian_cost,
+    pass_cost,
+    sample_size,
+)
 from ogive.solvers.directions import ROWS_PER_DIRECTION
 from ogive.solvers.hessian import FullHessian
 from ogive.solvers.objective import Objective
 from ogive.solvers.per_class import DiagonalHessian, PrincipalHessian
+from ogive.solvers.row_hessian import RowHessian
 from ogive.solvers.sampling import Sampler
 
 # Matrices with more rows than these take too much memory, or too long to factor.
@@ -24,6 +33,8 @@ class Preconditioner(Protocol):
     """How far the true gap may exceed the decrement that this matrix reports."""
     condition: float
     """About the condition number that it leaves, or infinity if that is unknown."""
+    is_exact: bool
+    """Whether it is the Hessian but for rounding, so that slow steps are not its fault."""
 
     def refresh(self, objective: Objective, scores: PerPart) -> None: ...
 
@@ -57,7 +68,17 @@ def full_rungs(objective: Objective, sampler: Sampler) -> Iterator[Rung]:
     while size < 2 * n_rows:
         yield rung(size, np.float32)
         size *= 5
-    yield rung(np.inf, np.float32 if gram_cost(objective, n_rows) > 3e-4 else np.float64)
+    yield rung(np.inf, np.float32 if gram_cost(objective, n_rows) > CHEAP_HESSIAN else np.float64)
+
+
+def row_rungs(objective: Objective) -> Iterator[Rung]:
+    """One, if it would be quicker than the whole Hessian. That stays above it, for outliers."""
+    matrix, (n_rows, n_columns) = objective.matrix, objective.matrix.shape
+    is_open = objective.n_outputs == 1 and objective.l2 > 0
+    is_at_hand = matrix.in_memory and matrix.suits_dense_products
+    if is_open and is_at_hand and 0.8 * n_rows < n_columns < _LARGEST_HESSIAN:
+        refresh = 2 * CALL + n_rows**2 * (0.3 * n_rows * FLOP + 1e-9)
+        yield Rung(partial(RowHessian, objective), refresh, n_rows**2 * n_columns * FLOP + refresh)
 
 
 def diagonal_rung(objective: Objective, sampler: Sampler) -> Rung:

@@ -117,7 +117,9 @@ class SmallNewton:
         further = self._along(point, step, moves, longer)
         return (further, longer) if further.value < reached.value else (reached, length)
 
-    def _along(self, point: SmallPoint, step: np.ndarray, moves: np.ndarray, length: float) -> SmallPoint:
+    def _along(
+        self, point: SmallPoint, step: np.ndarray, moves: np.ndarray, length: float
+    ) -> SmallPoint:
         if length != 1:
             step, moves = length * step, length * moves
         return self._at(point.parameters + step, point.scores + moves)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ogive.solvers.costs import FLOP, hessian_cost, sample_size
+from ogive.solvers.costs import CHEAP_HESSIAN, FLOP, hessian_cost, sample_size
 from ogive.solvers.hessian import assemble, pair_grams
 from ogive.solvers.lasso.quadratic import Quadratic
 from ogive.solvers.lasso.working_set import Proposal, WorkingSet
@@ -84,7 +84,7 @@ class HessianModel:
 
     def _still_serves(self, objective: Objective, point: Point, columns: np.ndarray) -> bool:
         self._drift, self._age = self._drift + point.move, self._age + 1
-        is_cheap = hessian_cost(objective, np.inf, len(columns)) < 3e-4
+        is_cheap = hessian_cost(objective, np.inf, len(columns)) < CHEAP_HESSIAN
         if is_cheap or point.has_outliers or self._age > _MOST_REUSES:
             return False
         is_near = self._drift < (_FRESH_DRIFT if self._gain < 1e-4 else _USEFUL_DRIFT)
