@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from ogive.solvers.objective import Objective, Point
-from ogive.solvers.stopping import SETTLED_MOVE
 
 _LONGEST = 8.0
 
@@ -31,8 +30,8 @@ def advance(
         end = objective.at(start.parameters + step, start)
     ceiling = _ceiling(objective, start)
     is_lower = end.value <= ceiling
-    if ceiling < end.value < start.value * (1 + 1e-9) and end.move > SETTLED_MOVE:
-        # As an outlier saturates, rounding can hide the fall from the value but not from the slope.
+    if ceiling < end.value < start.value * (1 + 1e-8) and end.move > 1e-3:
+        # Where large terms cancel, rounding can hide a fall from the value but not from the slope.
         is_lower = objective.slope(end, step) < 0
     # Any other length would spoil L1's exact zeros, and the slopes along a tiny step are noise.
     if is_lower and (objective.l1 or end.move < 1e-6):

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ogive.solvers.costs import CHEAP_HESSIAN, FLOP, hessian_cost, sample_size
-from ogive.solvers.hessian import assemble, pair_grams
+from ogive.solvers.hessian import pair_grams
+from ogive.solvers.lasso.coordinates import Coordinates
 from ogive.solvers.lasso.quadratic import Quadratic
 from ogive.solvers.lasso.working_set import Proposal, WorkingSet
 from ogive.solvers.objective import Objective, Point
@@ -25,52 +26,23 @@ def hessian_step_cost(objective: Objective, n_columns: int) -> float:
     return 2 * hessian_cost(objective, size, n_columns) + 3 * n_weights**3 * FLOP
 
 
-class _Coordinates:
-    """The weights of some centred columns, class by class, and then the free intercepts."""
-
-    def __init__(self, objective: Objective, columns: np.ndarray) -> None:
-        self.columns, self._n_outputs = columns, objective.n_outputs
-        self.n_weights = self._n_outputs * len(columns)
-        centre, n_intercepts = objective.shifted_centre, self._n_outputs * objective.fit_intercept
-        self._centre = np.zeros(len(columns)) if centre is None else centre[columns]
-        self._free = np.arange(self._n_outputs > 1, n_intercepts, dtype=int)
-
-    def position(self, parameters: np.ndarray) -> np.ndarray:
-        weights = parameters[self.columns]
-        return np.append(weights.T, (parameters[-1] + self._centre @ weights)[self._free])
-
-    def slopes(self, gradient: np.ndarray) -> np.ndarray:
-        centred = gradient[self.columns] - np.outer(self._centre, gradient[-1])
-        return np.append(centred.T, gradient[-1, self._free])
-
-    def hessian(self, grams: np.ndarray) -> np.ndarray:
-        places = np.arange(self.n_weights + self._n_outputs).reshape(self._n_outputs, -1)
-        whole = assemble(grams, np.eye(self._n_outputs)).reshape(places.size, -1)
-        if self._n_outputs == len(self._free) == 1:
-            return whole
-        order = np.append(places[:, :-1], places[self._free, -1])
-        return whole[order].take(order, axis=1)
-
-    def moved(self, parameters: np.ndarray, step: np.ndarray) -> np.ndarray:
-        parameters, changes = parameters.copy(), step[: self.n_weights].reshape(self._n_outputs, -1)
-        parameters[self.columns] += changes.T
-        parameters[-1, self._free] += step[self.n_weights :]
-        parameters[-1] -= changes @ self._centre
-        return parameters
-
-
 class HessianModel:
     """A Hessian serves for a few steps, during which BFGS corrects it."""
 
-    _coordinates: _Coordinates
+    _coordinates: Coordinates
     _hessian: np.ndarray
     _before: Point
 
     def __init__(self, is_whole: bool) -> None:
         """A whole model covers every column, and another only those of the working set."""
         self._is_whole, self._sampler = is_whole, Sampler(0)
-        self._gain = self._drift = np.inf
-        self._age = 0
+        self._gain, self._drift, self._age = np.inf, 0.0, 0
+        self._is_discarded, self._is_careful = True, False
+
+    def try_harder(self) -> bool:
+        """After a step that failed, measure afresh and solve in full. False if that was done."""
+        was_careful, self._is_careful, self._is_discarded = self._is_careful, True, True
+        return not was_careful
 
     def _measure(self, objective: Objective, point: Point, columns: np.ndarray) -> None:
         sampler = self._sampler
@@ -79,13 +51,14 @@ class HessianModel:
             sampler.size = np.inf
         chosen = None if self._is_whole else columns
         grams = pair_grams(objective, point.scores, sampler, np.float64, chosen)
-        self._coordinates = _Coordinates(objective, columns)
+        self._coordinates = Coordinates(objective, columns)
         self._hessian, self._drift, self._age = self._coordinates.hessian(grams), 0.0, 0
+        self._is_discarded = False
 
     def _still_serves(self, objective: Objective, point: Point, columns: np.ndarray) -> bool:
         self._drift, self._age = self._drift + point.move, self._age + 1
         is_cheap = hessian_cost(objective, np.inf, len(columns)) < CHEAP_HESSIAN
-        if is_cheap or point.has_outliers or self._age > _MOST_REUSES:
+        if self._is_discarded or is_cheap or point.has_outliers or self._age > _MOST_REUSES:
             return False
         is_near = self._drift < (_FRESH_DRIFT if self._gain < 1e-4 else _USEFUL_DRIFT)
         return is_near and bool(np.isin(columns, self._coordinates.columns).all())
@@ -113,16 +86,17 @@ class HessianModel:
         coordinates, self._before = self._coordinates, point
         weights = coordinates.position(point.parameters)[: coordinates.n_weights]
         quadratic = Quadratic(self._hessian, coordinates.slopes(point.gradient), weights, objective)
-        step, gain, doubt = quadratic.minimize(point.move > 1, objective.n_outputs)
+        is_rough = point.move > 1 and not self._is_careful
+        step, gain, doubt = quadratic.minimize(is_rough, objective.n_outputs)
         gain = abs(gain) / point.value
         if gain > 50 and self._sampler.size < np.inf:
             # The sample lacks the few rows that part two columns.
-            self._sampler.size = self._drift = np.inf
+            self._sampler.size, self._is_discarded = np.inf, True
             return self.minimize(objective, point, working, goal)
         if self._drift >= _FRESH_DRIFT:
             doubt *= 1e6
         elif gain > 0.1 * self._gain and point.move < 1:
-            self._sampler.size, self._drift = 4 * self._sampler.size, np.inf
+            self._sampler.size, self._is_discarded = 4 * self._sampler.size, True
         if not gain < 0.01 * self._gain < np.inf:  # A true Hessian would be closing in faster.
             doubt *= 10
         self._gain = gain

@@ -109,6 +109,8 @@ class ProximalNewton:
                 reached = objective.at(point.parameters)._replace(swing=point.swing)
             if is_troubled and isinstance(model, ColumnModel) and model.budget < np.inf:
                 model, reached = HessianModel(is_whole=False), reached or point
+            if reached is None and isinstance(model, HessianModel) and model.try_harder():
+                continue
             if reached is None:
                 return goal.finished(
                     point.parameters, min(gap, proof.gap), n_iter, point.needs_float64
