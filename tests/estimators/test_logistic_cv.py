@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer, log_loss
-from sklearn.model_selection import GroupKFold, StratifiedKFold
+from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
 
 from ogive import LogisticRegression, LogisticRegressionCV
 from ogive.solvers import choose_penalty
@@ -88,3 +89,12 @@ def test_separable_data_does_not_send_c_to_infinity():
     X = np.repeat([[-1.0], [1]], 10, axis=0) + normal_columns(20)[0] / 10
     y = np.repeat([0, 1], 10)
     assert choose_penalty(X, y, 2, list(StratifiedKFold(5).split(X, y))).C <= 1000
+
+
+def test_no_fold_learns_its_held_out_labels_from_another_without_a_penalty():
+    rng = np.random.default_rng(0)
+    X, coin_tosses = rng.standard_normal((200, 300)), rng.integers(2, size=200)
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        model = LogisticRegressionCV(Cs=[np.inf], scoring="accuracy").fit(X, coin_tosses)
+        apart = cross_val_score(LogisticRegression(C=np.inf), X, coin_tosses)
+    np.testing.assert_allclose(model.scores_.ravel(), apart, atol=0.06)

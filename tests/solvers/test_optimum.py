@@ -55,7 +55,7 @@ def test_rare_kinds_of_awkwardness(seed, most_values):
     assert fault(seed, most_values) is None
 
 
-@pytest.mark.parametrize("seed", [*range(40), 500197, 500635, 500910, 501280, 501429])
+@pytest.mark.parametrize("seed", [*range(40), 500197, 500635, 500910, 501280, 501429, 504613])
 def test_rows_that_share_a_placeholder(seed):
     assert fault(seed, most_values=2e4, placeholders=True) is None
 

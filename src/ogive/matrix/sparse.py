@@ -1,5 +1,6 @@
 """SciPy's sparse storages, read as compressed rows and never changed or made dense."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from ogive.matrix.base import LocalMatrix, Rows, ranges
 from ogive.matrix.sparse_kernels import count_columns, repeats_a_column, transpose
 from ogive.matrix.threads import map_threads
 
-# Sorting fewer values than this takes less time than importing Numba.
-_QUICK_TO_SORT = 1_000_000
+# Transposing fewer values than this takes less time than importing Numba.
+_QUICK_TO_TRANSPOSE = 1_000_000
 
 
 def share_rows(data: Array, indices: Array, starts: Array, n_columns: int) -> csr_array:
@@ -22,12 +23,13 @@ def share_rows(data: Array, indices: Array, starts: Array, n_columns: int) -> cs
     return csr_array((data, indices, starts - starts[0]), (len(starts) - 1, n_columns))
 
 
-def _may_repeat_entries(csr: csr_array) -> bool:
+def _repeats_entries(csr: csr_array) -> bool:
     """Text vectorisers leave each row's columns unsorted, which alone calls for no copy."""
     if csr.has_canonical_format:
         return False
-    arrays = csr.indices, csr.indptr, csr.shape[1]
-    return csr.nnz < _QUICK_TO_SORT or repeats_a_column(*arrays)
+    if csr.nnz < _QUICK_TO_TRANSPOSE:
+        return not csr.tocsc().has_canonical_format
+    return repeats_a_column(csr.indices, csr.indptr, csr.shape[1])
 
 
 class SparseMatrix(LocalMatrix):
@@ -39,7 +41,7 @@ class SparseMatrix(LocalMatrix):
         csr = X.tocsr()
         self.csr = share_rows(csr.data, csr.indices, csr.indptr, csr.shape[1])
         # Entries stored twice would spoil sums of squares.
-        if not checked and _may_repeat_entries(self.csr):
+        if not checked and _repeats_entries(self.csr):
             self.csr = self.csr.copy() if csr is X else self.csr
             self.csr.sum_duplicates()
         self.csc = X if X.format == "csc" and X.nnz == self.csr.nnz else None
@@ -50,6 +52,8 @@ class SparseMatrix(LocalMatrix):
 
     def _range(self, rows: slice) -> csr_array:
         start, stop, _ = rows.indices(self.shape[0])
+        if stop - start == self.shape[0]:
+            return copy(self.csr)  # It shares the arrays, and skips SciPy's slow checks.
         starts = self.csr.indptr[start : stop + 1]
         return share_rows(self.csr.data, self.csr.indices, starts, self.shape[1])
 

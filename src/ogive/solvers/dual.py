@@ -116,7 +116,9 @@ class DualAscent:
 
     def _describe_columns(self) -> tuple[np.ndarray, np.ndarray]:
         """The centre, and how much each column's changes are stretched. A sample will do."""
-        rows = np.sort(self._rng.choice(self._rows, min(len(self._rows), 8000), replace=False))
+        rows: Any = slice(None)
+        if len(self._rows) > 8000:
+            rows = np.sort(self._rng.choice(self._rows, 8000, replace=False))
         block, shares = self._matrix.rows(rows), self._weights[rows] / self._weights[rows].sum()
         centre = shares @ block * self._objective.fit_intercept
         if not self._n_merges:

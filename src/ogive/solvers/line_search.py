@@ -92,16 +92,19 @@ def leap(objective: Objective, earlier: np.ndarray, point: Point) -> Point:
     return best
 
 
-def last_step(objective: Objective, point: Point, target: np.ndarray, n_iter: int) -> np.ndarray:
-    """The final parameters. A step so small needs no pass to check it, unless outliers are about.
+def last_step(
+    objective: Objective, point: Point, target: np.ndarray, n_iter: int
+) -> tuple[np.ndarray, float]:
+    """The final parameters, and how far they are known to move any score.
 
-    A saturated outlier has no curvature to hold a step back, and even a tiny one can throw it to
-    the wrong side. Outliers show themselves by swinging, or by making the fit a long one.
+    A step so small needs no pass to check it, unless outliers are about. They show themselves by
+    swinging, or by making the fit a long one. A tiny step can throw a saturated outlier to the
+    wrong side, or start another on its way to saturation, beyond which there is more to gain.
     """
-    if point.has_outliers or n_iter > 12:
-        is_lower = objective.at(target, point).value <= _ceiling(objective, point)
-        return target if is_lower else point.parameters
-    return target
+    if not point.has_outliers and n_iter <= 12:
+        return target, 0.0
+    end = objective.at(target, point)
+    return (target, end.move) if end.value <= _ceiling(objective, point) else (point.parameters, 0)
 
 
 def first_stretch(objective: Objective, gain: float) -> float:

@@ -43,7 +43,8 @@ class Newton:
             is_unsettled = gain != 0 and curvature.possible_move > goal.move
             if (is_unsettled or gap > max(goal.gap, 1e-12)) and self._try_harder():
                 return None
-            return self._finish(step, gap)
+            if solution := self._finish(step, gap, np.inf if is_floor else goal.move):
+                return solution
         # With so little loss left, every row is on its right side.
         if not self.objective.l2 and self.point.loss < 0.01 * self.objective.lightest_weight:
             return self._give_up(gap, separable=True)
@@ -88,11 +89,14 @@ class Newton:
         converged = gap <= (1e-10 if is_moving else PROMISED_GAP)
         return replace(self._give_up(gap), converged=converged)
 
-    def _finish(self, step: np.ndarray, gap: float) -> Solution:
+    def _finish(self, step: np.ndarray, gap: float, most_move: float) -> Solution | None:
+        """None if the last step turns out to move some score too far for that."""
         objective, point = self.objective, self.point
         if not objective.l2 and self._rests_at_infinity():
             return self._give_up(gap, separable=True)
-        final = last_step(objective, point, point.parameters + step, self._n_iter)
+        final, move = last_step(objective, point, point.parameters + step, self._n_iter)
+        if move > most_move:
+            return None
         return self._goal.finished(final, gap, self._n_iter, point.needs_float64)
 
     def _rests_at_infinity(self) -> bool:

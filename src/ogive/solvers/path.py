@@ -28,9 +28,11 @@ class Path:
         self._last_C = math.nan
 
     def _start(self, C: float, fold: int) -> np.ndarray | None:
-        own = self._fitted[fold]
+        own = {other: found for other, found in self._fitted[fold].items() if other < math.inf}
+        if math.inf == C:  # With no optimum to reach, another fold's answer would give away labels.
+            return own[max(own)] if own else None
         done = [other for other in self._fitted if C in other]
-        if not own or not np.isfinite([C, *own]).all():
+        if not own:
             return done[-1][C] if done else None
         nearest, *further = sorted(own, key=lambda other: abs(math.log(other / C)))
         if self._l1_ratio:  # Weights come and go, so one change says little of the next.

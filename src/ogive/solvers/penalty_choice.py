@@ -13,6 +13,8 @@ from ogive.solvers.path import Path, average
 from ogive.solvers.stopping import Goal, Solution
 
 _DEAR_PASS = 3e-3
+# These fits are only compared with each other, and differ far more than this from fold to fold.
+_ROUGH_GOAL = Goal(gap=1e-4, move=1)
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ class _Search:
         excess = np.concatenate([one.row_losses - two.row_losses for one, two in pairs])
         return excess.sum() > 3 * excess.std() * len(excess) ** 0.5
 
+    def choice(self, losses: dict[float, float], best: float) -> PenaltyChoice:
+        solutions, scores, _ = zip(*self.trials[best], strict=True)
+        held_out_scores = np.zeros((len(self._folds.labels), scores[0].shape[1]))
+        held_out_scores[np.concatenate(self._folds.held_out)] = np.concatenate(scores)
+        Cs, means = np.array(list(losses.items())).T
+        return PenaltyChoice(Cs, means, best, held_out_scores, average(solutions))
+
 
 def choose_penalty(
     X: Any,
@@ -73,8 +82,7 @@ def choose_penalty(
 
     Where fits are dear, one fold scouts ahead, and the others try only what it cannot rule out.
     """
-    # These fits are only compared with each other, and differ far more than this from fold to fold.
-    problem = Folds(X, labels, n_classes, folds, weights, True, Goal(gap=1e-4, move=1))
+    problem = Folds(X, labels, n_classes, folds, weights, True, _ROUGH_GOAL)
     n_folds = len(folds)
     is_dear = pass_cost(problem.objectives[0]) > _DEAR_PASS and len(problem.held_out[0]) >= 500
     n_scouts = 1 if is_dear else n_folds
@@ -103,13 +111,17 @@ def choose_penalty(
                 best = C
             elif is_dear:
                 break
-    estimates = [found.get(C, found[best] + abs(scouted[C] - scouted[best])) for C in Cs]
-    solutions, scores, _ = zip(*search.trials[best], strict=True)
-    held_out_scores = np.zeros((len(labels), scores[0].shape[1]))
-    held_out_scores[np.concatenate(problem.held_out)] = np.concatenate(scores)
-    return PenaltyChoice(
-        np.array(Cs), np.array(estimates), best, held_out_scores, average(solutions)
-    )
+    estimates = {C: found.get(C, found[best] + abs(scouted[C] - scouted[best])) for C in Cs}
+    return search.choice(estimates, best)
+
+
+def try_penalty(
+    X: Any, labels: np.ndarray, n_classes: int, folds: Sequence[Fold], C: float, l1_ratio: float = 0
+) -> PenaltyChoice:
+    """Cross-validate one C."""
+    problem = Folds(X, labels, n_classes, folds, None, True, _ROUGH_GOAL)
+    search = _Search(problem, None, Path(problem, l1_ratio))
+    return search.choice({C: search.loss(C, len(folds))}, C)
 
 
 def _has_turned(losses: list[float], n_rows: int, is_late: bool) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.readers.tables import Table
 from ogive.report.results import DominantColumn
-from ogive.solvers import choose_penalty, solve
+from ogive.solvers import choose_penalty, solve, try_penalty
 from ogive.workflow.fitting import as_layer
 from ogive.workflow.metrics import measure
 from ogive.workflow.splits import Folds
@@ -36,18 +36,19 @@ def find_dominant(
 
     bent = features.encoding.bent
 
-    def cross_validated_auc(kept: list[str]) -> float:
+    def cross_validated_auc(kept: list[str], C: float | None = None) -> float:
         narrowed = replace(table, frame=table.frame[kept])
         refitted = TableFeatures.fit(narrowed, features.name, features.degree, bent=bent)
-        matrix = refitted.transform(narrowed)
-        scores = choose_penalty(matrix, labels, n_classes, folds).held_out_scores
+        problem = refitted.transform(narrowed), labels, n_classes, folds
+        scores = (try_penalty(*problem, C) if C else choose_penalty(*problem)).held_out_scores
         held_out = np.concatenate([test for _, test in folds])
         return _auc(scores[held_out], labels[held_out])
 
-    score_with = None
+    # With every column, the search for C has been made already, unless the user gave one.
+    score_with, best_C = None, model.results.get("cross_validation") and model.results["C"]
     for suspects in _suspects(added, labels[rows]):
         if others := [name for name in columns if name not in suspects]:
-            score_with = score_with or cross_validated_auc(columns)
+            score_with = score_with or cross_validated_auc(columns, best_C)
             score_without = cross_validated_auc(others)
             if _dominates(score_with, score_without, len(columns)):
                 found = DominantColumn(

@@ -1,17 +1,16 @@
 """Cross-validating one set of features, and the choice that the best such trial makes."""
 
-import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ogive.features.protocol import Features
-from ogive.loss import log_probabilities, probabilities
+from ogive.loss import probabilities
 from ogive.matrix import LocalMatrix, as_matrix
 from ogive.network import Layer
 from ogive.progress import Progress
-from ogive.solvers import PenaltyChoice, Solution, choose_penalty, solve
+from ogive.solvers import PenaltyChoice, Solution, choose_penalty, try_penalty
 from ogive.workflow.dataset import Dataset, Sample
 from ogive.workflow.fitting import as_layer
 from ogive.workflow.kinds import module_for
@@ -85,19 +84,13 @@ class Trial:
 
 def cross_validate(options: Options, features: Any, sample: Sample, progress: Progress) -> Trial:
     """At the C of `options`, or else at the best one."""
-    matrix, labels = as_matrix(features.transform(sample.values), features.scale), sample.labels
-    problem = matrix, labels, sample.n_classes
+    matrix = as_matrix(features.transform(sample.values), features.scale)
+    problem = matrix, sample.labels, sample.n_classes, sample.folds
     if options.C is None:
-        path = choose_penalty(*problem, sample.folds, l1_ratio=options.l1_ratio, progress=progress)
+        path = choose_penalty(*problem, l1_ratio=options.l1_ratio, progress=progress)
         loss = float(path.losses.min())
         return Trial(options, features, matrix, float(path.C), loss, path.start, path)
 
     progress("Choosing the features", 0, None)
-    total, start = 0.0, None
-    for training, held_out in sample.folds:
-        weights = np.bincount(training, minlength=len(labels)).astype(float)
-        fit = solve(*problem, weights=weights, C=options.C, l1_ratio=options.l1_ratio, start=start)
-        scores = score_matrix([as_layer(fit)], matrix)[held_out]
-        total -= log_probabilities(scores)[np.arange(len(held_out)), labels[held_out]].sum()
-        start = fit if math.isfinite(options.C) else None
-    return Trial(options, features, matrix, options.C, total / len(sample.held_out), fit)
+    tried = try_penalty(*problem, options.C, options.l1_ratio)
+    return Trial(options, features, matrix, options.C, float(tried.losses[0]), tried.start)

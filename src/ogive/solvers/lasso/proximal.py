@@ -85,7 +85,8 @@ class ProximalNewton:
                 proposal = _shift_classes(objective, point, proposal)
             parameters, gain, gap, move = proposal
             proof.note(point, gap if working.is_complete else np.inf)
-            noise = max(objective.noise, 1e-10 * point.needs_float64)
+            # Outliers can raise the floor, but the leaps get their chance first.
+            noise = max(objective.noise, 1e-10 * (n_iter > 10 * _CRAWLING))
             is_floor = floor.is_reached(gain, noise, point.move)
             if is_floor and objective.is_rounded:
                 objective, floor = objective.in_float64(), Floor()
@@ -93,12 +94,11 @@ class ProximalNewton:
                 continue
             # Saturated scores can drift for long. Once the slopes balance, they hide nothing.
             is_balanced = gap <= goal.gap and _largest_slope(objective, point) < 1e-7 * objective.l1
-            is_done = (
-                gain == 0 or is_floor or is_balanced or goal.is_met(gap, min(move, point.move))
-            )
-            if is_done and working.is_complete:
-                final = last_step(objective, point, parameters, n_iter)
-                return goal.finished(final, min(gap, proof.gap), n_iter, point.needs_float64)
+            is_at_rest = gain == 0 or is_floor or is_balanced
+            if working.is_complete and (is_at_rest or goal.is_met(gap, min(move, point.move))):
+                final, move = last_step(objective, point, parameters, n_iter)
+                if is_at_rest or move <= goal.move:
+                    return goal.finished(final, min(gap, proof.gap), n_iter, point.needs_float64)
             if goal.is_spent(n_iter):
                 return Solution(point.parameters, False, gap, n_iter)
 
