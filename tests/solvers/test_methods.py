@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn import linear_model
 from sklearn.datasets import load_svmlight_file
+from sklearn.exceptions import ConvergenceWarning
 
 from ogive import LogisticRegression
 from tests.oracle import Oracle
@@ -68,6 +69,7 @@ def duality_gap(model, X, y, weights=1.0):
         pytest.param(lambda: correlated(150, 3000, 2), id="wide"),
         pytest.param(lambda: correlated(200, 1500, 4, np.float32), id="wide softmax"),
         pytest.param(lambda: correlated(700, 2500, 2, shared=0), id="wide independent"),
+        pytest.param(lambda: correlated(350, 400, 2), id="near square"),
         pytest.param(lambda: correlated(3000, 120, 12), id="softmax"),
         pytest.param(lambda: correlated(1500, 600, 2), id="leading directions"),
         pytest.param(lambda: correlated(900, 700, 3), id="leading directions, softmax"),
@@ -99,6 +101,32 @@ def test_small_fits_leave_no_gradient(shape, C):
     oracle = Oracle(X, y, C=C, weights=weights)
     value, gradient = oracle.smooth(oracle.inward(model.coef_, model.intercept_))
     assert abs(gradient).max() < 1e-8 * value
+
+
+@pytest.mark.parametrize("l1_ratio", [0.5, 1])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_small_l1_fits_balance_every_slope(l1_ratio, fit_intercept):
+    X, y = correlated(500, 20, 2)
+    X[:, 0], X[:, 1] = 5 * X[:, 0] + 30, X[:, 2] - X[:, 3]
+    model = LogisticRegression(C=0.05, l1_ratio=l1_ratio, fit_intercept=fit_intercept).fit(X, y)
+    coef, residual = model.coef_[0], model.predict_proba(X)[:, 1] - y
+    pulls, in_use = (0.05 * residual @ X + (1 - l1_ratio) * coef) / l1_ratio, coef != 0
+    np.testing.assert_allclose(pulls[in_use], -np.sign(coef[in_use]), atol=1e-9)
+    assert abs(pulls[~in_use]).max() < 1
+
+
+def test_a_class_without_weight_among_words_is_as_good_as_absent():
+    X, y = words(1000, 4000, 5)
+    weighted = LogisticRegression().fit(X, y, (y < 4) * 1.0)
+    chances = LogisticRegression().fit(X[y < 4], y[y < 4]).predict_proba(X)
+    np.testing.assert_allclose(weighted.predict_proba(X)[:, :4], chances, atol=5e-3)
+
+
+def test_words_without_a_penalty_are_found_separable():
+    X, y = words(1000, 8000, 5)
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        model = LogisticRegression(C=np.inf).fit(X, y)
+    assert (model.predict(X) != y).sum() == 3  # the copies under another label
 
 
 @pytest.mark.parametrize("shape", [(40_000, 60, 2), (100, 2000, 2)])

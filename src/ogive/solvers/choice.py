@@ -7,7 +7,8 @@ import numpy as np
 
 from ogive.matrix.products import correlation
 from ogive.solvers.costs import pass_cost
-from ogive.solvers.dual import DualAscent, suits_dual
+from ogive.solvers.dual import DualAscent
+from ogive.solvers.dual_choice import patience, stand_in_penalty, suits_dual
 from ogive.solvers.ladder import Ladder
 from ogive.solvers.lasso.proximal import ProximalNewton
 from ogive.solvers.lasso.small import SmallLasso
@@ -19,9 +20,6 @@ from ogive.solvers.small import SmallNewton, is_small
 from ogive.solvers.small_design import SmallDesign
 from ogive.solvers.stopping import Goal, Solution
 from ogive.solvers.warm_start import subsample
-
-# A duality gap is a sum of differences, which rounding blurs below this.
-_FINEST_DUAL_GAP = 1e-12
 
 
 class Solver:
@@ -52,18 +50,14 @@ class Solver:
                 objective, _first_point(objective, start, goal), goal
             )
         if not goal.counts_steps:
-            if self._prefers_dual(objective, goal):
+            if l2 := stand_in_penalty(objective):
+                found = self.fit(replace(objective, l2=l2), start, Goal(1e-4, goal.max_iter, 1))
+                return replace(found, converged=False, gap=math.inf, separable=True)
+            if self._trusts_dual and suits_dual(objective, goal, self._n_fits):
                 return self._fit_sparse(objective, goal)
             if row_space_cost(objective) < math.inf and not self._is_known_hard:
                 return self._fit_wide(objective, start, goal)
         return self._fit_small(objective, start, goal) or self._fit_newton(objective, start, goal)
-
-    def _prefers_dual(self, objective: Objective, goal: Goal) -> bool:
-        # The dual starts afresh each time. On tall rows, that loses to a path's near starts.
-        n_rows, n_columns = objective.matrix.shape
-        if self._n_fits > 1 and objective.n_outputs == 1 and n_rows >= n_columns:
-            return False
-        return self._trusts_dual and goal.gap >= _FINEST_DUAL_GAP and suits_dual(objective)
 
     def _fit_small(
         self, objective: Objective, start: np.ndarray | None, goal: Goal
@@ -81,10 +75,7 @@ class Solver:
         return Newton(objective, point, self._ladder, goal).run()
 
     def _fit_sparse(self, objective: Objective, goal: Goal) -> Solution:
-        # On wide rows, or with many classes, Newton is so slow that the dual may take its time.
-        n_rows, n_columns = objective.matrix.shape
-        patience = 600 if n_rows < n_columns else 40 if objective.n_outputs == 1 else 200
-        solution = DualAscent(objective, goal).run(patience)
+        solution = DualAscent(objective, goal).run(patience(objective))
         if solution.converged:
             return solution
         self._trusts_dual = False

@@ -21,7 +21,7 @@ from ogive.loss import log_probabilities
 from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, Sums
 from ogive.matrix.dense import DenseMatrix
-from ogive.matrix.products import few_rows, multiply, squared
+from ogive.matrix.products import multiply, squared
 from ogive.matrix.threads import map_threads
 from ogive.solvers.dual_kernels import measure_rows, sweep_binary, sweep_softmax
 from ogive.solvers.ladder import Ladder
@@ -37,29 +37,6 @@ _INTERCEPT_REACH = 0.01
 _MOST_TOGETHER = 800
 # Later visits undo part of each, so a visit goes this much too far.
 _OVERSHOOT = 1.3
-_SHORT_ROW = 35
-
-
-def suits_dual(objective: Objective) -> bool:
-    matrix: Any = objective.matrix
-    is_plain = (
-        objective.shift is None and objective.levels is None and objective.targets[0].offset is None
-    )
-    is_plain = is_plain and objective.l2 > 0 and not objective.lacks_a_class
-    n_rows, n_columns = matrix.shape
-    is_wide = n_columns > max(1000, n_rows / 10) or n_columns > max(5000, n_rows / 100)
-    if not (matrix.is_sparse and matrix.in_memory and is_plain and is_wide):
-        return False
-    # A visit's own arithmetic outweighs a short row's, which Newton's passes do for far less.
-    if objective.n_outputs == 1 and n_rows >= n_columns and matrix.n_values < _SHORT_ROW * n_rows:
-        return False
-    rows = few_rows(matrix, 100)
-    squares, is_in_full_column = rows.data**2, np.bincount(rows.indices)[rows.indices] > 90
-    if squares[is_in_full_column].sum() > 0.8 * squares.sum():  # Such rows all point one way.
-        return False
-    # Where rows outnumber columns, their visits undo each other unless the penalty is strong.
-    stiffness = squares.sum() / 100 * objective.class_totals.sum()
-    return n_rows < 3 * n_columns or stiffness < 12 * n_rows * objective.l2
 
 
 def _count_merges(objective: Objective) -> int:

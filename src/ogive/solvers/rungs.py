@@ -24,7 +24,7 @@ from ogive.solvers.row_hessian import RowHessian
 from ogive.solvers.sampling import Sampler
 
 # Matrices with more rows than these take too much memory, or too long to factor.
-_LARGEST_HESSIAN = 5000
+LARGEST_HESSIAN = 5000
 _LARGEST_EIGENPROBLEM = 3100
 
 
@@ -56,7 +56,7 @@ class Rung(NamedTuple):
 def full_rungs(objective: Objective, sampler: Sampler) -> Iterator[Rung]:
     n_rows, n_columns = objective.matrix.shape
     n_free = (n_columns + 1) * max(objective.n_outputs - 1, 1)
-    if n_free > _LARGEST_HESSIAN:
+    if n_free > LARGEST_HESSIAN:
         return
 
     def rung(size: float, dtype: type) -> Rung:
@@ -76,7 +76,7 @@ def row_rungs(objective: Objective) -> Iterator[Rung]:
     matrix, (n_rows, n_columns) = objective.matrix, objective.matrix.shape
     is_open = objective.n_outputs == 1 and objective.l2 > 0
     is_at_hand = matrix.in_memory and matrix.suits_dense_products
-    if is_open and is_at_hand and 0.8 * n_rows < n_columns < _LARGEST_HESSIAN:
+    if is_open and is_at_hand and 0.8 * n_rows < n_columns < LARGEST_HESSIAN:
         refresh = 2 * CALL + n_rows**2 * (0.3 * n_rows * FLOP + 1e-9)
         yield Rung(partial(RowHessian, objective), refresh, n_rows**2 * n_columns * FLOP + refresh)
 
