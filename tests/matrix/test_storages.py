@@ -106,6 +106,14 @@ def test_a_sparse_array_is_never_changed(l1_ratio):
         np.testing.assert_array_equal(kept, now)
 
 
+def test_long_sparse_rows_with_full_and_rare_columns_give_the_gram_matrix():
+    rng = np.random.default_rng(1)
+    values = rng.standard_normal((700, 150)) * (rng.random((700, 150)) < np.tile([0.9, 0.05], 75))
+    design = np.column_stack([values, np.ones(700)])
+    found = gram(as_matrix(sparse.csr_array(values)), WEIGHTS, None)
+    np.testing.assert_allclose(found, design.T * WEIGHTS @ design, atol=1e-10)
+
+
 def test_dask_blocks_give_the_same_gram_matrix():
     lazy = as_matrix(da.from_array(X, chunks=((1, 0, 399, 300), (5, 7))))
     np.testing.assert_allclose(gram(lazy, WEIGHTS, None), gram(as_matrix(X), WEIGHTS, None))

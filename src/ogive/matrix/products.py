@@ -8,6 +8,8 @@ from ogive.arrays import Array, namespace, to_numpy
 from ogive.matrix import sparse_kernels
 from ogive.matrix.base import LocalMatrix, Matrix
 
+_LONG_ROW = 60
+
 
 def is_sparse(block: Array) -> bool:
     return hasattr(block, "tocsr")
@@ -95,6 +97,23 @@ def multiply(matrix: LocalMatrix, weights: np.ndarray, dtype: Any = None) -> Arr
     return stack_rows(matrix.sweep(multiply_part)[1][0])
 
 
+def _add_sparse_gram(block: Array, weights: np.ndarray, out: np.ndarray) -> None:
+    """As `add_gram`. In long rows, the columns that most rows use are far quicker by BLAS."""
+    n_rows, n_columns = block.shape
+    if block.nnz > _LONG_ROW * n_rows:
+        is_full = np.bincount(block.indices, minlength=n_columns) > 0.3 * n_rows
+        if len(full := np.flatnonzero(is_full)) > _LONG_ROW / 2:
+            dense, block = block[:, full].toarray(), block.copy()
+            block.data[is_full[block.indices]] = 0
+            block.eliminate_zeros()
+            weighted = dense * weights[:, None]
+            crossed = block.T @ weighted
+            crossed[full] = np.triu(dense.T @ weighted)
+            out[:-1, full] += crossed
+            out[full, -1] += weighted.sum(axis=0)
+    sparse_kernels.add_gram(block.data, block.indices, block.indptr, weights, out)
+
+
 def part_gram(
     part: LocalMatrix,
     index: np.ndarray | None,
@@ -112,7 +131,7 @@ def part_gram(
         if columns is not None:
             block = block[:, part.place(columns)]
         if is_sparse(block):
-            sparse_kernels.add_gram(block.data, block.indices, block.indptr, weights[span], result)
+            _add_sparse_gram(block, weights[span], result)
             continue
         root = part.place(weights[span] ** 0.5, dtype)
         is_copy = index is not None or centre is not None or part.is_sparse
