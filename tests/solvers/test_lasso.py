@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from ogive import LogisticRegression, LogisticRegressionCV
 from ogive.solvers import choose_penalty
+from tests.oracle import Oracle
 
 
 def documents(n_rows, n_columns, n_words, n_classes=2):
@@ -67,6 +68,14 @@ def test_columns_far_from_zero_among_words():
     X, y = documents(1500, 6000, 30, 3)
     levels = 1000 + np.random.default_rng(0).standard_normal((1500, 2))
     fit_to_the_optimum(sparse.hstack([X, levels]), y, C=3, l1_ratio=0.5, fit_intercept=False)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_columns_that_are_all_nearly_one_column(fit_intercept):
+    rng = np.random.default_rng(1)
+    X = 60 * rng.standard_normal((170, 1)) + 1e-3 * rng.standard_normal((170, 1200))
+    y, penalty = rng.random(170) < 0.4, {"C": 1e4, "l1_ratio": 0.5, "fit_intercept": fit_intercept}
+    assert Oracle(X, y, **penalty).gap(LogisticRegression(**penalty).fit(X, y)) < 1e-6
 
 
 def test_thirty_classes_with_a_faint_penalty():

@@ -10,10 +10,10 @@ import numpy as np
 
 from ogive.arrays import Array, to_numpy
 from ogive.loss import log_probabilities
-from ogive.matrix import LocalMatrix, as_matrix
+from ogive.matrix import LocalMatrix
 from ogive.matrix.columns import column_moments
 from ogive.matrix.products import few_rows
-from ogive.solvers.preparation import for_many_fits, prepare, solving
+from ogive.solvers.preparation import for_many_fits, prepare, solving, working_matrix
 from ogive.solvers.stopping import Goal, Solution
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -33,7 +33,7 @@ class Folds:
         fit_intercept: bool,
         goal: Goal,
     ) -> None:
-        self.matrix: LocalMatrix = as_matrix(X)
+        self.matrix: LocalMatrix = working_matrix(X)
         self.labels, self.goal = labels, goal
         self.held_out = [np.sort(test) for _, test in folds]
         uses = np.stack([np.bincount(train, minlength=len(labels)) for train, _ in folds])

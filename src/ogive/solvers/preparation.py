@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array, to_numpy
+from ogive.matrix import as_matrix
 from ogive.matrix.base import LocalMatrix, Matrix, Sums
 from ogive.matrix.dense import DenseMatrix
 from ogive.matrix.products import few_rows, stack_rows
@@ -57,6 +59,15 @@ def _sorted_probe(probe: Array, is_sparse: bool) -> tuple[np.ndarray, np.ndarray
     values = np.zeros(entries.shape)
     values[entries.coords] = entries.data
     return np.sort(values, axis=0), full
+
+
+def working_matrix(X: Any) -> Any:
+    """X's matrix, or a dense copy where it is sparse in name only, as LIBSVM files often are."""
+    matrix = as_matrix(X)
+    is_crowded = matrix.is_sparse and matrix.in_memory and matrix.density > 0.5
+    if is_crowded and matrix.shape[0] * matrix.shape[1] <= _MOST_COPIED / 2:
+        return DenseMatrix(matrix.csr.toarray())
+    return matrix
 
 
 def prepare(

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from ogive.arrays import Array
-from ogive.matrix import Matrix, as_matrix
+from ogive.matrix import Matrix
 from ogive.solvers.choice import Solver
-from ogive.solvers.preparation import prepare, solving, with_penalty
+from ogive.solvers.preparation import prepare, solving, with_penalty, working_matrix
 from ogive.solvers.stopping import PROMISED_GAP, ROUNDING_GAP, Goal, Solution
 
 # Up to this many rows times parameters squared, the last digits cost next to nothing.
@@ -39,7 +39,7 @@ def solve(
     `labels` run from 0 to n_classes - 1. `offset`, shaped (n_rows, n_outputs), is added to the
     scores. `tol=0` finishes to rounding error.
     """
-    matrix = as_matrix(X)
+    matrix = working_matrix(X)
     goal = goal_for(matrix, n_classes, tol, max_iter)
     with solving():
         objective = prepare(matrix, labels, n_classes, weights, offset, fit_intercept, goal.is_fine)

@@ -16,10 +16,11 @@ from ogive.solvers.lasso.column_model import ColumnModel
 from ogive.solvers.lasso.hessian_model import LARGEST_HESSIAN, HessianModel, hessian_step_cost
 from ogive.solvers.lasso.orthant import descend_in_orthants, suits_orthants
 from ogive.solvers.lasso.quadratic import class_shifts
-from ogive.solvers.lasso.working_set import Proposal, WorkingSet, signs_and_slopes, working_set
-from ogive.solvers.line_search import advance, last_step, leap
+from ogive.solvers.lasso.referee import Referee
+from ogive.solvers.lasso.working_set import Proposal, WorkingSet, working_set
+from ogive.solvers.line_search import advance, leap
 from ogive.solvers.objective import Objective, Point
-from ogive.solvers.stopping import PROMISED_GAP, SETTLED_MOVE, Floor, Goal, Solution
+from ogive.solvers.stopping import Goal, Solution
 
 Model = ColumnModel | HessianModel
 
@@ -32,10 +33,6 @@ def _hessian_is_cheap(objective: Objective) -> bool:
     return cost < max(10 * pass_cost(objective), 2e-3)
 
 
-def _largest_slope(objective: Objective, point: Point) -> float:
-    return abs(signs_and_slopes(objective, point)[1]).max()
-
-
 def _shift_classes(objective: Objective, point: Point, proposal: Proposal) -> Proposal:
     """The same scores under the least penalty."""
     columns = np.flatnonzero(proposal.parameters[:-1].any(axis=1))
@@ -43,19 +40,6 @@ def _shift_classes(objective: Objective, point: Point, proposal: Proposal) -> Pr
     proposal.parameters[columns] = new = old + class_shifts(old, l1, l2)
     gain = (l1 * (abs(old) - abs(new)) + l2 / 2 * (old - new) * (old + new)).sum() / point.value
     return proposal._replace(gain=proposal.gain + abs(gain), gap=proposal.gap + abs(gain))
-
-
-class _Proof:
-    """The least gap at any settled point. It outlasts later models that rounding has spoilt."""
-
-    def __init__(self) -> None:
-        self.gap, self._value = np.inf, np.inf
-
-    def note(self, point: Point, gap: float) -> None:
-        if point.value < self._value * (1 - PROMISED_GAP):
-            self.gap = np.inf
-        if gap < self.gap and point.move <= SETTLED_MOVE:
-            self.gap, self._value = gap, point.value
 
 
 class ProximalNewton:
@@ -75,34 +59,29 @@ class ProximalNewton:
         return self._iterate(objective, point, goal)
 
     def _iterate(self, objective: Objective, point: Point, goal: Goal) -> Solution:
-        model, floor, n_iter, before = self._first_model(objective), Floor(), 0, point
-        recent, proof = deque([point.parameters], maxlen=5), _Proof()
+        model, referee, n_iter, before = self._first_model(objective), Referee(goal), 0, point
+        recent = deque([point.parameters], maxlen=5)
         while True:
             working, before = working_set(objective, point, before), point
             model = self._next_model(objective, model, working)
-            proposal = model.minimize(objective, point, working, goal)
+            proposal = model.minimize(objective, point, working, referee.aim)
             if objective.n_outputs > 1:
                 proposal = _shift_classes(objective, point, proposal)
-            parameters, gain, gap, move = proposal
-            proof.note(point, gap if working.is_complete else np.inf)
-            # Outliers can raise the floor, but the leaps get their chance first.
-            noise = max(objective.noise, 1e-10 * (n_iter > 10 * _CRAWLING))
-            is_floor = floor.is_reached(gain, noise, point.move)
-            if is_floor and objective.is_rounded:
-                objective, floor = objective.in_float64(), Floor()
+            referee.note(objective, point, proposal, working.is_complete, n_iter)
+            if referee.is_at_floor and objective.is_rounded:
+                objective = objective.in_float64()
                 point = objective.at(point.parameters)
+                referee.forget_floor()
                 continue
-            # Saturated scores can drift for long. Once the slopes balance, they hide nothing.
-            is_balanced = gap <= goal.gap and _largest_slope(objective, point) < 1e-7 * objective.l1
-            is_at_rest = gain == 0 or is_floor or is_balanced
-            if working.is_complete and (is_at_rest or goal.is_met(gap, min(move, point.move))):
-                final, move = last_step(objective, point, parameters, n_iter)
-                if is_at_rest or move <= goal.move:
-                    return goal.finished(final, min(gap, proof.gap), n_iter, point.needs_float64)
+            if working.is_complete:
+                is_swept = isinstance(model, ColumnModel)
+                final = referee.final_parameters(objective, point, proposal, is_swept, n_iter)
+                if final is not None:
+                    return referee.solution(final, point, proposal.gap, n_iter)
             if goal.is_spent(n_iter):
-                return Solution(point.parameters, False, gap, n_iter)
+                return Solution(point.parameters, False, proposal.gap, n_iter)
 
-            reached = advance(objective, point, parameters)
+            reached = advance(objective, point, proposal.parameters)
             is_troubled = reached is None or reached.needs_float64  # by outliers, as a rule
             if is_troubled and objective.is_rounded:
                 objective, point = objective.in_float64(), reached or point
@@ -112,9 +91,7 @@ class ProximalNewton:
             if reached is None and isinstance(model, HessianModel) and model.try_harder():
                 continue
             if reached is None:
-                return goal.finished(
-                    point.parameters, min(gap, proof.gap), n_iter, point.needs_float64
-                )
+                return referee.solution(point.parameters, point, proposal.gap, n_iter)
             point, n_iter = reached, n_iter + 1
             recent.append(point.parameters)
             if n_iter >= _CRAWLING and n_iter % 2:
@@ -124,7 +101,9 @@ class ProximalNewton:
         matrix = objective.matrix
         if _hessian_is_cheap(objective):
             return HessianModel(is_whole=True)
-        if not matrix.in_memory or (matrix.is_sparse and objective.shift is not None):
+        # The copied columns are float32, which has too few digits for offsets that must stay.
+        is_shifted_sparse = matrix.is_sparse and objective.shift is not None
+        if not matrix.in_memory or is_shifted_sparse or objective.levels is not None:
             return HessianModel(is_whole=False)
         return self._column_model(objective)
 
