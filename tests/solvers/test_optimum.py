@@ -82,6 +82,19 @@ def test_offsets_just_too_small_to_be_shifted():
     assert Oracle(X, y, C=1e-3, weights=weights).gap(model) < 1e-6
 
 
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+@pytest.mark.parametrize(("n_columns", "n_classes"), [(500, 2), (120, 8)])
+def test_a_duration_that_hides_between_a_start_and_an_end_time(n_columns, n_classes, l1_ratio):
+    rng = np.random.default_rng(0)
+    X, duration = rng.standard_normal((3000, n_columns)), rng.exponential(60, 3000)
+    scores = np.outer(duration / 60, rng.standard_normal(n_classes)) + X[:, 2 : 2 + n_classes]
+    y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    X[:, 0] = rng.uniform(1.70e9, 1.73e9, 3000)
+    X[:, 1] = X[:, 0] + duration
+    model = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
+    assert Oracle(X, y, l1_ratio=l1_ratio).gap(model) < 1e-6
+
+
 def test_closed_forms_are_met_to_rounding_error():
     model = LogisticRegression(C=np.inf).fit(*two_by_two())
     np.testing.assert_allclose([*model.intercept_, *model.coef_[0]], np.log([1 / 3, 4.5]), 1e-12)

@@ -46,7 +46,8 @@ class Curvature:
         if not self.age and gain > self._ladder.credible_gain:
             self._climb(objective, point)
             return self.propose(objective, point)
-        gap = abs(gain) * preconditioner.doubt / min(self._secants.scale, 1)
+        doubt = min(preconditioner.doubt, self._goal.most_doubt)
+        gap = abs(gain) * doubt / min(self._secants.scale, 1)
         if self.age:
             gap /= max(1 - self._rate(), 0.05)
         if objective.l2:

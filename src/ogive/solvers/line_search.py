@@ -30,7 +30,7 @@ def advance(
         end = objective.at(start.parameters + step, start)
     ceiling = _ceiling(objective, start)
     is_lower = end.value <= ceiling
-    if ceiling < end.value < start.value * (1 + 1e-8) and end.move > 1e-3:
+    if ceiling < end.value < start.value * (1 + 1e-8) and end.move > 1e-6:
         # Where large terms cancel, rounding can hide a fall from the value but not from the slope.
         is_lower = objective.slope(end, step) < 0
     # Any other length would spoil L1's exact zeros, and the slopes along a tiny step are noise.

@@ -33,8 +33,9 @@ class PerClassHessian(ABC):
     It does so in coordinates of its own, in which the Hessian is nearly diagonal.
     """
 
-    # Two nearly equal columns could hide any gap from it, so `bound` usually decides.
-    doubt = 1e5
+    # Two nearly equal columns, such as a start and an end time, can hide as much from it as
+    # float64 can tell. So `bound` usually decides.
+    doubt = 1e13
     condition = np.inf
     is_exact = False
     _inverse: np.ndarray
@@ -129,11 +130,6 @@ class PrincipalHessian(PerClassHessian):
         if directions.unexplained is not None and self._sampler.size == np.inf:
             turn = partial(turned_rows, centre=objective.centre, basis=leading)
             self._turned, _ = objective.matrix.sweep(turn)
-        # Outliers bind some classes together, which cannot be seen class by class.
-        if directions.has_outliers:
-            self.doubt = 1e20
-        elif directions.unexplained is None and objective.levels is None:
-            self.doubt = 10.0
 
     def _measure(self, objective: Objective, scores: PerPart) -> tuple[np.ndarray, np.ndarray]:
         if not self._turned:
@@ -149,6 +145,12 @@ class PrincipalHessian(PerClassHessian):
         if not np.isfinite(moments.squares.sum()):
             refuse_values(objective.matrix)
         self._invert(moments, objective.l2)
+        # Outliers bind some classes together, which cannot be seen class by class. So do the last
+        # few rows of a class that is all but separated.
+        is_whole = self._directions.unexplained is None and objective.levels is None
+        self.doubt = 10.0 if is_whole and moments.totals.min() > 1 else PerClassHessian.doubt
+        if self._directions.has_outliers:
+            self.doubt = 1e20
         return moments.totals, moments.sums
 
     def _invert(self, moments: PrincipalMoments, l2: float) -> None:

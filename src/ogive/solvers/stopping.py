@@ -32,6 +32,11 @@ class Goal(NamedTuple):
         return self.gap < 1e-8
 
     @property
+    def most_doubt(self) -> float:
+        """A fit that only finds a start for another can leave the rarest cases to that."""
+        return np.inf if self.move < np.inf else 1e5
+
+    @property
     def counts_steps(self) -> bool:
         """A low limit asks for that many of Newton's steps. A high one is only a precaution."""
         return self.max_iter is not None and self.max_iter < 100

@@ -121,7 +121,7 @@ class ColumnModel:
             if is_done:
                 break
         gain, gap = (total + left) / point.value, (total + _DOUBT * left) / point.value
-        return Proposal(problem.widen(current), gain, gap, self._move)
+        return Proposal(problem.widen(current), gain, gap, self._move, is_blind=True)
 
     def _descend(
         self, descent: _Descent, problem: Restriction, enough: float, harmless: float

@@ -67,31 +67,34 @@ class ProximalNewton:
             proposal = model.minimize(objective, point, working, referee.aim)
             if objective.n_outputs > 1:
                 proposal = _shift_classes(objective, point, proposal)
-            referee.note(objective, point, proposal, working.is_complete, n_iter)
-            if referee.is_at_floor and objective.is_rounded:
+            if not working.is_complete:
+                proposal = proposal._replace(gap=np.inf)
+            referee.note(objective, point, proposal, n_iter)
+            can_switch = isinstance(model, ColumnModel) and model.budget < np.inf
+            if referee.is_at_floor and (objective.is_rounded or (referee.is_stuck and can_switch)):
+                model = model if objective.is_rounded else HessianModel(is_whole=False)
                 objective = objective.in_float64()
                 point = objective.at(point.parameters)
                 referee.forget_floor()
                 continue
-            if working.is_complete:
-                is_swept = isinstance(model, ColumnModel)
-                final = referee.final_parameters(objective, point, proposal, is_swept, n_iter)
-                if final is not None:
-                    return referee.solution(final, point, proposal.gap, n_iter)
+            if working.is_complete and (
+                found := referee.finish(objective, point, proposal, n_iter)
+            ):
+                return found
             if goal.is_spent(n_iter):
-                return Solution(point.parameters, False, proposal.gap, n_iter)
+                return Solution(point.parameters, False, referee.gap, n_iter)
 
             reached = advance(objective, point, proposal.parameters)
             is_troubled = reached is None or reached.needs_float64  # by outliers, as a rule
             if is_troubled and objective.is_rounded:
                 objective, point = objective.in_float64(), reached or point
                 reached = objective.at(point.parameters)._replace(swing=point.swing)
-            if is_troubled and isinstance(model, ColumnModel) and model.budget < np.inf:
+            if is_troubled and can_switch:
                 model, reached = HessianModel(is_whole=False), reached or point
             if reached is None and isinstance(model, HessianModel) and model.try_harder():
                 continue
             if reached is None:
-                return referee.solution(point.parameters, point, proposal.gap, n_iter)
+                return referee.solution(point.parameters, point, n_iter)
             point, n_iter = reached, n_iter + 1
             recent.append(point.parameters)
             if n_iter >= _CRAWLING and n_iter % 2:

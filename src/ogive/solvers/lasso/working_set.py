@@ -29,6 +29,8 @@ class Proposal(NamedTuple):
     """The most that may be left to gain, likewise."""
     move: float = np.inf
     """The most that the model's last step moved any score, where it knows."""
+    is_blind: bool = False
+    """Whether nearly equal columns could hide a gain from the way that it was found."""
 
 
 def working_set(objective: Objective, point: Point, before: Point) -> WorkingSet:
