@@ -263,5 +263,5 @@ class DualAscent:
         _, (loss, gap, curvature) = matrix.sweep(partial(_compare, parameters=parameters), *pieces)
         # That gap is for the intercept as it stands, which must be nearly right too.
         imbalance = self._imbalance * objective.l2
-        gap = abs(gap) + 30 * (imbalance**2 / curvature[-len(imbalance) :]).sum()
+        gap = abs(gap) + 100 * (imbalance**2 / curvature[-len(imbalance) :]).sum()
         return gap / (loss + objective.penalty(parameters))

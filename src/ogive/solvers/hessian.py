@@ -28,22 +28,24 @@ def class_pairs(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     return np.triu_indices(n_classes, 1)
 
 
-def _weighted_chances(targets: Targets, scores: Array) -> np.ndarray:
+def _weighted_chances(targets: Targets, scores: Array, floor: float) -> np.ndarray:
     """A line per class. The product of two lines is that pair's curvature in each row."""
     chances = np.asfortranarray(to_numpy(softmax(scores)), float)
     right = np.arange(len(chances)), to_numpy(targets.labels)
-    chances[right] = np.maximum(chances[right], CURVATURE_FLOOR)
+    chances[right] = np.maximum(chances[right], floor)
     chances = np.maximum(chances, 1e-140)  # Their products must not turn subnormal.
     if targets.weights is not None:
         chances *= np.sqrt(to_numpy(targets.weights))[:, None]
     return chances.T
 
 
-def _pair_curvatures(part: LocalMatrix, targets: Targets, scores: Array) -> Iterator[np.ndarray]:
+def _pair_curvatures(
+    part: LocalMatrix, targets: Targets, scores: Array, floor: float
+) -> Iterator[np.ndarray]:
     if scores.shape[1] == 1:
-        yield part_curvatures(part, targets, scores)[:, 0]
+        yield part_curvatures(part, targets, scores, floor=floor)[:, 0]
     else:
-        for first, second in combinations(_weighted_chances(targets, scores), 2):
+        for first, second in combinations(_weighted_chances(targets, scores, floor), 2):
             yield first * second
 
 
@@ -69,14 +71,15 @@ def _part_grams(
     centre: np.ndarray | None,
     dtype: Any,
     columns: np.ndarray | None,
+    floor: float,
 ) -> Sums:
     # With many classes, and few rows or columns, a product for each pair would be mostly overhead.
     if scores.shape[1] >= 7 and part.shape[0] * (part.shape[1] ** 2 - 400) < 4e6:
         rows = read(part, slice(None), np.float64, centre)
         rows = rows if columns is None else rows[:, part.place(columns)]
-        return (_grams_at_once(rows, _weighted_chances(targets, scores)),)
+        return (_grams_at_once(rows, _weighted_chances(targets, scores, floor)),)
     grams = []
-    for curvatures in _pair_curvatures(part, targets, scores):
+    for curvatures in _pair_curvatures(part, targets, scores, floor):
         index, counts = draw(curvatures)
         weights = curvatures if index is None else curvatures[index] * counts
         grams.append(part_gram(part, index, weights, centre, dtype, columns))
@@ -89,9 +92,12 @@ def pair_grams(
     sampler: Sampler,
     dtype: Any,
     columns: np.ndarray | None = None,
+    floor: float = CURVATURE_FLOOR,
 ) -> np.ndarray:
     """Each pair's Gram matrix of [X - centre, 1], over some columns or all."""
-    measure = partial(_part_grams, centre=objective.centre, dtype=dtype, columns=columns)
+    measure = partial(
+        _part_grams, centre=objective.centre, dtype=dtype, columns=columns, floor=floor
+    )
     grams = sampler.sweep(objective, scores, measure)[0]
     if dtype is np.float64 and not np.isfinite(np.einsum("pjj->", grams)):
         refuse_values(objective.matrix)

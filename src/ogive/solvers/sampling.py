@@ -27,23 +27,34 @@ Draw = Callable[[np.ndarray], tuple[np.ndarray | None, Array]]
 """From each row's importance to the rows drawn (None for all), and how many each stands for."""
 
 
-def row_curvatures(targets: Targets, scores: Array, rows: slice = slice(None)) -> Array:
+def floor_after(move: float) -> float:
+    """Near the optimum a floor only hides part of the gap, unless secants make up for it."""
+    return CURVATURE_FLOOR if move > 1 else CURVATURE_FLOOR**2
+
+
+def row_curvatures(
+    targets: Targets, scores: Array, rows: slice = slice(None), floor: float = CURVATURE_FLOOR
+) -> Array:
     """Each score's weighted p (1 - p). The residual is p or p - 1, and both give that product."""
     size = abs(targets.loss(scores[rows], rows)[1])
-    curvatures = size * (1 - size).clip(CURVATURE_FLOOR, None)
+    curvatures = size * (1 - size).clip(floor, None)
     return curvatures if targets.weights is None else curvatures * targets.weights[rows, None]
 
 
 def part_curvatures(
-    part: LocalMatrix, targets: Targets, scores: Array, dtype: Any = np.float64
+    part: LocalMatrix,
+    targets: Targets,
+    scores: Array,
+    dtype: Any = np.float64,
+    floor: float = CURVATURE_FLOOR,
 ) -> np.ndarray:
     """`row_curvatures` of a whole part, computed in cache. None is subnormal in `dtype`."""
     curvatures, least = np.empty(scores.shape, dtype), np.finfo(dtype).tiny ** (2 / 3)
     for rows in part.score_blocks(scores.shape[1]):
-        found = to_numpy(row_curvatures(targets, scores, rows))
+        found = to_numpy(row_curvatures(targets, scores, rows, floor))
         # A row without weight must not lend a trace of curvature to a column that has no other.
-        floor = least if targets.weights is None else least * (found > 0)
-        np.add(found, floor, out=curvatures[rows], dtype=dtype)
+        trace = least if targets.weights is None else least * (found > 0)
+        np.add(found, trace, out=curvatures[rows], dtype=dtype)
     return curvatures
 
 

@@ -11,7 +11,7 @@ from ogive.solvers.costs import CALL, FLOP
 from ogive.solvers.lasso.expansion import Expansion, Restriction, Rows, State
 from ogive.solvers.lasso.working_set import Proposal, WorkingSet, gain_from_passing
 from ogive.solvers.objective import Objective, Point
-from ogive.solvers.sampling import CURVATURE_FLOOR
+from ogive.solvers.sampling import floor_after
 from ogive.solvers.stopping import PROMISED_GAP, Goal
 
 _MOST_STEPS = 20
@@ -104,8 +104,7 @@ class ColumnModel:
         enough, share = goal.gap * point.value / (2 * _DOUBT), 1e-5 if working.is_settled else 0.05
         harmless = max(goal.gap, PROMISED_GAP) * point.value / 2
         for _ in range(_MOST_STEPS):
-            # Near the optimum, a floor under the curvature would only hide part of the gap.
-            floor = CURVATURE_FLOOR if self._move > 1 else CURVATURE_FLOOR**2
+            floor = floor_after(self._move)
             descent = _Descent(problem, Expansion(problem, current, rows, floor), self._rng)
             gain, left = self._descend(descent, problem, enough, harmless)
             self._move = float((abs(descent.state.moves) * (rows.weights > 0)).max())

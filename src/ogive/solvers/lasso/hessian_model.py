@@ -8,7 +8,7 @@ from ogive.solvers.lasso.coordinates import Coordinates
 from ogive.solvers.lasso.quadratic import Quadratic
 from ogive.solvers.lasso.working_set import Proposal, WorkingSet
 from ogive.solvers.objective import Objective, Point
-from ogive.solvers.sampling import Sampler
+from ogive.solvers.sampling import Sampler, floor_after
 from ogive.solvers.stopping import Goal
 
 LARGEST_HESSIAN = 4000
@@ -50,7 +50,9 @@ class HessianModel:
         if sampler.size > 2 * objective.matrix.shape[0]:
             sampler.size = np.inf
         chosen = None if self._is_whole else columns
-        grams = pair_grams(objective, point.scores, sampler, np.float64, chosen)
+        grams = pair_grams(
+            objective, point.scores, sampler, np.float64, chosen, floor_after(point.move)
+        )
         self._coordinates = Coordinates(objective, columns)
         self._hessian, self._drift, self._age = self._coordinates.hessian(grams), 0.0, 0
         self._is_discarded = False

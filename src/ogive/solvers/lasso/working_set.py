@@ -65,4 +65,4 @@ def gain_from_passing(slopes: np.ndarray, weights: np.ndarray) -> float:
     No curvature resists that, so methods that see only the diagonal find it a little at a time.
     """
     gains = abs(slopes * weights).ravel()
-    return float(np.partition(gains, -10)[-10:].sum() if len(gains) > 10 else gains.sum()) / 2
+    return float(np.partition(gains, -30)[-30:].sum() if len(gains) > 30 else gains.sum()) / 2
