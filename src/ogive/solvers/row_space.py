@@ -102,7 +102,8 @@ class RowSpace:
         """Whether the Gram matrix's rounding is too small to have moved the optimum's scores."""
         is_whole = len(self._pivots) == self._wide.shape[0]
         if not short.l2:
-            return is_whole and self._triangle.diagonal().min() ** 2 > 1e4 * self._rounding
+            is_clear = is_whole and self._triangle.diagonal().min() ** 2 > 1e4 * self._rounding
+            return is_clear and self._score_errors(parameters, widened).max() < 0.1
         point = short.at(parameters)
         scores = np.concatenate(point.scores)
         residual = short.all_targets().weighted_loss(scores)[1]
@@ -120,9 +121,12 @@ class RowSpace:
         if worst_error**2 / 2 <= _ROUNDING_SHARE:
             return True
         # That bound is cautious. With no direction left out, the scores' own errors can tell.
-        errors = abs(self._scores(widened[:-1]) - self._short.values @ parameters[:-1])
+        errors = self._score_errors(parameters, widened)
         cost = np.vdot(abs(residual), errors**2) / (2 * point.value)
         return is_whole and errors.max() < 0.1 and cost <= _ROUNDING_SHARE
+
+    def _score_errors(self, parameters: np.ndarray, widened: np.ndarray) -> np.ndarray:
+        return abs(self._scores(widened[:-1]) - self._short.values @ parameters[:-1])
 
     def _scores(self, weights: np.ndarray) -> np.ndarray:
         def product(span: slice) -> np.ndarray:
