@@ -90,6 +90,9 @@ def shapes() -> Iterator[Result]:
         yield race("easy, {:,} x {:,}".format(*shape), easy(*shape, seed=1), EASY[:2])
     for shape in [(100_000, 20, 5), (20_000, 300, 20)]:
         yield race("easy, {:,} x {:,}, {} classes".format(*shape), easy(*shape, seed=1), EASY[:2])
+    for shape in [(1000, 20), (20_000, 20)]:
+        lasso = easy(*shape, seed=1, l1_ratio=1, fit_intercept=False)
+        yield race("easy, {:,} x {:,}, L1".format(*shape), lasso, ["LIBLINEAR L1", "skglm"])
     for shape in [(10_000, 30), (20_000, 1000)]:
         yield race("raw, {:,} x {:,}".format(*shape), raw(*shape, seed=1), RAW[:2])
     yield race("raw, 100,000 x 20, 5 classes", raw(100_000, 20, 5, seed=1), RAW[:1])
