@@ -81,8 +81,7 @@ class Design:
         """weights @ [1, values], for (m, n) weights, dense or sparse."""
         if self.whole is not None:
             return weights @ self.whole
-        products = weights @ self.values
-        products = as_dense(products)
+        products = as_dense(weights @ self.values)
         return np.column_stack([weights.sum(axis=1), products])
 
     def gram(self, weights: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""SciPy's sparse storages, read as compressed rows and never changed or made dense."""
+"""SciPy's sparse storages, read as compressed rows and never changed."""
 
 from copy import copy
 from typing import Any

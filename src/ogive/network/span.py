@@ -37,8 +37,7 @@ class RowSpan:
         rows = examples.kept
         assert rows is not None
         self._X = rows.X.astype(np.float64, copy=False)
-        gram = self._X @ self._X.T
-        gram = as_dense(gram)
+        gram = as_dense(self._X @ self._X.T)
         root = np.sqrt(np.ones(len(rows)) if rows.weights is None else rows.weights)[:, None]
         eigenvalues, vectors = np.linalg.eigh(root * gram * root.T)
         real = eigenvalues > eigenvalues[-1] * len(rows) * np.finfo(np.float64).eps

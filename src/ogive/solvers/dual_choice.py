@@ -52,17 +52,19 @@ def stand_in_penalty(objective: Objective) -> float:
     """A faint L2 penalty for unpenalised words that plainly have no optimum, and otherwise zero.
 
     A word that some class never uses gains for ever as its weight there falls. With no Hessian to
-    guide it, Newton would take minutes to find that out.
+    guide it, Newton is very slow to find that out.
     """
     matrix: Any = objective.matrix
     is_wide = matrix.shape[0] < matrix.shape[1] and matrix.shape[1] > LARGEST_HESSIAN
     if objective.l2 or not (is_wide and _is_plain_sparse(objective)):
+        return 0.0
+    if not matrix.csr.data.min(initial=0) >= 0:
         return 0.0
     labels, weights, _ = objective.all_targets()
     members = labels[:, None] == np.flatnonzero(objective.class_totals)
     members = members * (1.0 if weights is None else weights[:, None])
     sums, squares = column_moments(matrix, matrix.split(members))
     is_avoided = sums.any(axis=1) & ~sums.all(axis=1)
-    if not (is_avoided.any() and matrix.csr.data.min() >= 0):
+    if not is_avoided.any():
         return 0.0
     return 1e-4 * float(np.median(squares.sum(axis=1)[is_avoided]))

@@ -93,18 +93,20 @@ def leap(objective: Objective, earlier: np.ndarray, point: Point) -> Point:
 
 
 def last_step(
-    objective: Objective, point: Point, target: np.ndarray, n_iter: int
-) -> tuple[np.ndarray, float]:
-    """The final parameters, and how far they are known to move any score.
+    objective: Objective, point: Point, target: np.ndarray, n_iter: int, most_move: float
+) -> np.ndarray | None:
+    """The final parameters, or None if the step turns out to move a score by over `most_move`.
 
     A step so small needs no pass to check it, unless outliers are about. They show themselves by
     swinging, or by making the fit a long one. A tiny step can throw a saturated outlier to the
     wrong side, or start another on its way to saturation, beyond which there is more to gain.
     """
     if not point.has_outliers and n_iter <= 12:
-        return target, 0.0
+        return target
     end = objective.at(target, point)
-    return (target, end.move) if end.value <= _ceiling(objective, point) else (point.parameters, 0)
+    if not end.value <= _ceiling(objective, point):
+        return point.parameters
+    return None if end.move > most_move else target
 
 
 def first_stretch(objective: Objective, gain: float) -> float:

@@ -94,8 +94,8 @@ class Newton:
         objective, point = self.objective, self.point
         if not objective.l2 and self._rests_at_infinity():
             return self._give_up(gap, separable=True)
-        final, move = last_step(objective, point, point.parameters + step, self._n_iter)
-        if move > most_move:
+        final = last_step(objective, point, point.parameters + step, self._n_iter, most_move)
+        if final is None:
             return None
         return self._goal.finished(final, gap, self._n_iter, point.needs_float64)
 

@@ -55,9 +55,9 @@ class Referee:
         """None if the fit must go on."""
         if not (self._is_at_rest or self._goal.is_met(self.gap, min(proposal.move, point.move))):
             return None
-        final, move = last_step(objective, point, proposal.parameters, n_iter)
-        is_settled = self._is_at_rest or move <= self._goal.move
-        return self.solution(final, point, n_iter) if is_settled else None
+        most_move = np.inf if self._is_at_rest else self._goal.move
+        final = last_step(objective, point, proposal.parameters, n_iter, most_move)
+        return None if final is None else self.solution(final, point, n_iter)
 
     def solution(self, parameters: np.ndarray, point: Point, n_iter: int) -> Solution:
         gap = min(self.gap, self._proven_gap)
