@@ -36,9 +36,9 @@ def test_a_loaded_model_equals_the_saved_one(saved):
 
 
 def test_a_newer_format_asks_for_a_newer_ogive(tmp_path):
-    metadata = {"ogive": json.dumps({"format_version": 3})}
+    metadata = {"ogive": json.dumps({"format_version": 4})}
     safetensors.numpy.save_file({"x": np.zeros(1)}, tmp_path / "m.ogive", metadata)
-    with pytest.raises(ogive.InputError, match=r"version 3.*newer Ogive"):
+    with pytest.raises(ogive.InputError, match=r"version 4.*newer Ogive"):
         ogive.load(tmp_path / "m.ogive")
 
 

@@ -107,11 +107,12 @@ def test_a_small_linear_table_does_as_well_as_the_hand_built_model():
     assert ours < 1.03 * theirs
 
 
-def test_format_2_still_opens_and_predicts_the_same():
+@pytest.mark.parametrize(("version", "name"), [(2, "products"), (3, "births")])
+def test_a_stored_model_still_opens_and_predicts_the_same(version, name):
     """Never write these files again: users' files are like them."""
-    folder = Path(__file__).with_name("format_2")
-    expected = json.loads((folder / "expected.json").read_text())["products"]
-    found = ogive.load(folder / "products.ogive").predict_proba(folder / expected["input"])
+    folder = Path(__file__).with_name(f"format_{version}")
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    found = ogive.load(folder / f"{name}.ogive").predict_proba(folder / expected["input"])
     assert found == pytest.approx(np.array(expected["probabilities"]), abs=1e-6)
 
 

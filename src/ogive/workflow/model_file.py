@@ -17,7 +17,7 @@ from ogive.workflow.kinds import KINDS, module_for
 if TYPE_CHECKING:
     from ogive.workflow.model import Model
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def to_bytes(model: "Model") -> bytes:

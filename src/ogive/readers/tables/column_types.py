@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
-from ogive.readers.tables.dates import parse_dates
-from ogive.readers.tables.numbers import common_unit, is_missing_word, parse_numbers
+from ogive.readers.tables.dates import first_year, parse_dates
+from ogive.readers.tables.numbers import BOUND, common_unit, is_missing_word, parse_numbers
 from ogive.readers.tables.parsing import TRUTH
 from ogive.readers.tables.table import ColumnType, ReadOptions
+from ogive.readers.tables.units import SECONDS, in_learned_unit
 
 UNSURE = "?"
 """The style of a column that reads equally well in two ways, such as 1,234 or 01/02/2024."""
@@ -20,7 +21,9 @@ STATED_CATEGORY = ColumnType("category", UNSURE)
 _NUMBER = ColumnType("number")
 # Postcodes have leading zeros, and card numbers more digits than a float can hold.
 _CODE = r"^(?:0\d{3,}|\d{16,})$"
-_FIGURE_FIRST = r"^(?:\W{0,3}|[A-Z]{1,3}[\p{Sc} ]?|\p{L}{3,9}\W{1,2}(?:\p{L}{3,9} )?)\d"
+_FIGURE_FIRST = (
+    r"^(?:\W{0,3}|[A-Z]{1,3}[\p{Sc} ]?|(?:R[sp]|kr)\W{0,2}|(?:\p{L}{3,9}\W{1,2}){1,2})\d"
+)
 _THOUSANDS_POINT = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
@@ -77,18 +80,30 @@ def _plain_numbers(columns: list[pl.Series]) -> dict[str, ColumnType]:
 
 def _judge(cells: pl.Series, known: ColumnType | None) -> ColumnType:
     if cells.dtype != pl.String:
-        return ColumnType(known.kind if known else _kind_of(cells.dtype))
+        return _judge_typed(cells, known)
     filled = cells.filter(~is_missing_word(cells)).str.strip_chars()
     if known is None:
         return _judge_text(cells, filled)
     if known.kind == "number":
-        return _judge_numbers(filled)[0]
+        return _judge_numbers(filled, in_learned_unit(common_unit(filled), known.unit))[0]
     if known.kind == "date":
-        return _judge_dates(filled)[0]
+        return _judge_dates(filled)[0]._replace(first_year=known.first_year)
     if known == STATED_CATEGORY:
         are_numbers = len(filled) and filled.str.contains(r"^-?[\d.]+$").all()
         return ColumnType("category", "codes" if are_numbers else "")
     return known
+
+
+def _judge_typed(cells: pl.Series, known: ColumnType | None) -> ColumnType:
+    """A column of a data frame or a Parquet file that does not hold text."""
+    unit = SECONDS if cells.dtype == pl.Duration else ""
+    if known:
+        return known._replace(
+            style="", unit=in_learned_unit(unit, known.unit) if known.unit else ""
+        )
+    if (kind := _kind_of(cells.dtype)) == "date":
+        return ColumnType(kind, first_year=first_year(cells))
+    return ColumnType(kind, unit=unit)
 
 
 def _kind_of(dtype: pl.DataType) -> str:
@@ -101,10 +116,11 @@ def _kind_of(dtype: pl.DataType) -> str:
 
 def _judge_text(cells: pl.Series, filled: pl.Series) -> ColumnType:
     if filled.str.contains(_FIGURE_FIRST).sum() > len(filled) / 2 and not _are_codes(filled):
-        for judge in _judge_numbers, _judge_dates:
-            column_type, values = judge(filled)
-            if _are_mostly_read(values):
-                return column_type
+        column_type, values = _judge_numbers(filled, common_unit(filled))
+        if not _are_mostly_read(filled, values):
+            column_type, values = _judge_dates(filled)
+        if _are_mostly_read(filled, values):
+            return column_type
     written = cells.drop_nulls().str.strip_chars()
     written = written.filter(written != "")
     if written.str.to_lowercase().is_in(list(TRUTH)).all():
@@ -121,22 +137,28 @@ def _are_codes(filled: pl.Series) -> bool:
     return filled.str.contains(_CODE).any() and filled.str.len_bytes().n_unique() == 1
 
 
-def _are_mostly_read(values: pl.Series) -> bool:
-    """A few words among numbers are slips. Among few distinct numbers, they are categories."""
-    n_strays = values.null_count()
-    allowed = 0.15 if values.n_unique() > 25 else 0.02
+def _are_mostly_read(filled: pl.Series, values: pl.Series) -> bool:
+    """A few words among numbers are slips, and one that recurs says why a number is missing.
+
+    Among few distinct numbers, words and bounds such as 3+ are categories.
+    """
+    is_stray = values.is_null()
+    if values.n_unique() > 25:
+        allowed = 0.4 if filled.filter(is_stray).n_unique() <= 3 else 0.15
+    else:
+        allowed, is_stray = 0.02, is_stray | filled.str.contains(BOUND)
+    n_strays = is_stray.sum()
     return n_strays <= allowed * len(values) or (n_strays == 1 and len(values) >= 5)
 
 
-def _judge_numbers(filled: pl.Series) -> tuple[ColumnType, pl.Series]:
-    unit = common_unit(filled)
+def _judge_numbers(filled: pl.Series, unit: str) -> tuple[ColumnType, pl.Series]:
     style, values = _better_style({mark: parse_numbers(filled, mark, unit) for mark in ".,"})
     return ColumnType("number", style, unit), values
 
 
 def _judge_dates(filled: pl.Series) -> tuple[ColumnType, pl.Series]:
     style, values = _better_style({order: parse_dates(filled, order) for order in ("dmy", "mdy")})
-    return ColumnType("date", style), values
+    return ColumnType("date", style, first_year=first_year(values)), values
 
 
 def _better_style(readings: dict[str, pl.Series]) -> tuple[str, pl.Series]:

@@ -2,16 +2,23 @@
 
 import polars as pl
 
+from ogive.readers.tables.durations import are_durations, parse_durations
+from ogive.readers.tables.units import CURRENCY, ONES, SECONDS, TIMES, factor, without_multiple
+
 MISSING_WORDS = [
     *["", "-", "--", "---", "–", "—", ".", "..", "...", "?", "na", "n/a", "n.a.", "n.a", "<na>"],
     *["nan", "nat", "nil", "none", "null", "\\n", "missing", "unknown", "#n/a"],
+    *["#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"],
 ]
 
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|INR"
+BOUND = r"^[<>≤≥~≈]|\+$"
+"""Marks a number that is a limit or a guess: <0.5, 90+."""
+
 _WRITTEN = (
-    rf"^(?<open>[(+-]?) ?(?<before>{_CURRENCY})? ?(?<sign>[(-]?)"
+    rf"^(?:[<>]=?|[≤≥~≈])? ?(?<open>[(+-]?) ?(?<before>{CURRENCY})? ?(?<sign>[(-]?)"
     r"(?<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][+-]?\d+)?)"
-    r" ?(?<after>[%°\p{Sc}\p{L}][\p{L}/]{0,9}[23.]?)?(?<close>[)-]?)$"
+    r"\+? ?(?<after>(?:sq\.? )?[%°\p{Sc}\p{L}][\p{L}/]{0,9}[23.]?|/(?:5|10|100))?"
+    r"(?<close>[)-]?)(?:\+|\**)$"
 )
 
 
@@ -35,10 +42,22 @@ def parse_numbers(cells: pl.Series, mark: str = ".", unit: str = "") -> pl.Serie
 
 def common_unit(cells: pl.Series) -> str:
     """The unit that stands beside most numbers, if any does."""
+    if are_durations(cells):
+        return SECONDS
     units = _split(cells).filter(pl.col("digits").is_not_null())["unit"]
-    commonest = units.mode().min()
+    if units.n_unique() > 1:
+        units = units.replace({unit: without_multiple(unit) for unit in units.unique()})
+    written = units.filter(units != "")
+    commonest = str(written.mode().min() or "")
+    if ONES in written and factor(commonest, ONES):
+        return ONES
     # A format may leave the unit off zeros, but a few "12A" among numbers are no unit.
-    return str(commonest) if commonest and (units == commonest).sum() > 0.6 * len(units) else ""
+    return commonest if _factors(written, commonest).count() > 0.6 * len(units) else ""
+
+
+def _factors(written: pl.Series, unit: str) -> pl.Series:
+    factors = {own: factor(own, unit) for own in written.unique()}
+    return written.replace_strict(factors, default=None, return_dtype=pl.Float64)
 
 
 def _split(cells: pl.Series) -> pl.DataFrame:
@@ -55,10 +74,12 @@ def _parse_written(cells: pl.Series, mark: str, unit: str) -> pl.Series:
     whole = rf"\d*|[1-9]\d{{0,2}}(?:{grouping}\d{{3}}|,\d\d)*{grouping}\d{{3}}"
     digits = pl.col("digits")
     is_valid = digits.str.contains(rf"^(?:{whole})(?:[{mark}]\d*)?(?:[eE].*)?$")
-    has_unit = pl.col("unit").is_in(["", unit]) | pl.col("unit").str.contains(r"^\p{Sc}$") & (
-        not unit
-    )
     size = digits.str.replace_all(grouping, "").str.replace(",", ".").cast(pl.Float64, strict=False)
     is_negative = pl.concat_str("open", "sign", "close").str.contains(r"-|\(\)")
     number = pl.when(is_negative).then(-size).otherwise(size)
-    return _split(cells).select(pl.when(is_valid & has_unit).then(number)).to_series()
+    parts = _split(cells)
+    numbers = parts.select(pl.when(is_valid).then(number)).to_series()
+    numbers *= _factors(parts["unit"], unit)
+    if unit in TIMES and numbers.null_count():
+        numbers = numbers.fill_null(parse_durations(cells) / TIMES[unit])
+    return numbers

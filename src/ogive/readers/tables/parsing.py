@@ -11,6 +11,7 @@ from ogive.readers.examples import sort_classes
 from ogive.readers.tables.dates import DATETIME, from_serial, parse_dates
 from ogive.readers.tables.numbers import is_missing_word, parse_numbers
 from ogive.readers.tables.table import ColumnType
+from ogive.readers.tables.units import TIMES
 from ogive.spelling import fold, spellings_of, tidy
 
 TRUTH = {word: word[0] in "ty" for word in ("true", "false", "yes", "no", "t", "f", "y", "n")}
@@ -62,12 +63,13 @@ def _cast_plain(cells: pl.DataFrame, types: dict[str, ColumnType]) -> list[pl.Se
 
 
 def _to_numbers(cells: pl.Series, column_type: ColumnType) -> pl.Series:
+    unit = column_type.unit
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         numbers = cells.cast(pl.Float64)
     elif cells.dtype in (pl.Duration, pl.Time):
-        numbers = cells.cast(pl.Duration("us")).cast(pl.Float64) / 1e6
+        numbers = cells.cast(pl.Duration("us")).cast(pl.Float64) / (1e6 * TIMES.get(unit, 1))
     else:
-        numbers = parse_numbers(cells.cast(pl.String), column_type.style or ".", column_type.unit)
+        numbers = parse_numbers(cells.cast(pl.String), column_type.style or ".", unit)
     # One quick sum shows that a column has no infinity and no NaN.
     return numbers if math.isfinite(numbers.sum()) else numbers.set(~numbers.is_finite(), None)
 
@@ -88,7 +90,7 @@ def _to_dates(cells: pl.Series, column_type: ColumnType) -> pl.Series:
     if cells.dtype in (pl.Date, pl.Datetime):
         return cells.cast(DATETIME)
     written = cells.cast(pl.String)
-    dates = parse_dates(written, column_type.style)
+    dates = parse_dates(written, column_type.style, column_type.first_year)
     if dates.null_count() > cells.null_count():
         dates = dates.fill_null(from_serial(written.cast(pl.Float64, strict=False)))
     return dates

@@ -161,8 +161,8 @@ def _from_pandas(column: Any) -> pl.Series:
     if column.dtype.kind == "M":
         column = column.dt.tz_localize(None).dt.as_unit("us")
     if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
+        column = column.astype("timedelta64[us]")
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
         return pl.Series(column.to_numpy(), nan_to_null=True)
     cells = column.astype(str).to_numpy(object, copy=True)
     cells[column.isna().to_numpy()] = None

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
+from ogive.readers.tables.dates import FIRST_YEAR
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +36,14 @@ class ColumnType(NamedTuple):
         kind: "number", "boolean", "date", "category" or "text".
         style: The decimal mark of numbers; "dmy" or "mdy" for dates; "codes" for categories that
             are numbers. Empty where the cells show none.
-        unit: What stands beside each number, such as "$" or "kg".
+        unit: What stands beside each number, such as "$" or "kg". Others are converted to it.
+        first_year: The first of the hundred years that a date's last two digits can stand for.
     """
 
     kind: str
     style: str = ""
     unit: str = ""
+    first_year: int = FIRST_YEAR
 
 
 @dataclass(frozen=True)
