@@ -1,6 +1,12 @@
 """When two spellings of a value mean the same."""
 
+from collections.abc import Collection
+
 import polars as pl
+
+TRUTH = {
+    word: word[0] in "ty1" for word in ("true", "false", "yes", "no", "t", "f", "y", "n", "1", "0")
+}
 
 _TYPOGRAPHIC = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "—": "-"}
 
@@ -27,6 +33,13 @@ def tidy(texts: pl.Series) -> pl.Series:
 def fold(texts: pl.Series) -> pl.Series:
     """Each text without its case, width, typographic punctuation or closing full stop."""
     return texts.to_frame().select(_FOLD).to_series()
+
+
+def are_yes_and_no(words: Collection[str]) -> bool:
+    """Whether folded words are spellings of both answers. T, F and N are three classes."""
+    initials = {word[0] for word in words if word in TRUTH}
+    are_paired = all((yes in initials) == (no in initials) for yes, no in ("yn", "tf", "10"))
+    return are_paired and all(word in TRUTH for word in words)
 
 
 def spellings_of(texts: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -200,7 +200,7 @@ def test_rows_with_missing_values_are_left_out_and_counted():
         (lambda X, y: {"weights": -y}, "cannot be -1"),
         (lambda X, y: {"weights": 0 * y}, "Every weight is zero"),
         (lambda X, y: {"cluster": 0 * y}, "only one cluster"),
-        (lambda X, y: {"event": "yes"}, "'0', '1'"),
+        (lambda X, y: {"event": "2"}, "'0', '1'"),
         (lambda X, y: {"level": 95}, "between 0 and 1"),
         (lambda X, y: {"errors": "HC3"}, "robust"),
         (lambda X, y: {"columns": ["x0"]}, "X is an array"),

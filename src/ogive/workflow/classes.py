@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.errors import InputError
 from ogive.readers.examples import Labels, join_labels
+from ogive.spelling import TRUTH, are_yes_and_no
 from ogive.text import listed
 
 CLASS_LIMIT = 5000
@@ -31,12 +32,20 @@ def _loosened(name: str) -> str:
         return re.sub(r"[\s_]+|(?<=\w)-(?=\w)", " ", bare)
 
 
+def _simplest(names: list[str]) -> Callable[[str], object]:
+    """What makes two labels the same among these: Yes, Y and 1 are, if all say yes or no."""
+    if are_yes_and_no({_folded(name) for name in names}):
+        return lambda name: TRUTH.get(_folded(name))
+    return _folded
+
+
 def merge_spellings(labels: Labels) -> Labels:
-    """Make one class, under its commonest spelling, of names that differ in case or space."""
+    """Make one class, under its commonest spelling, of names that mean the same."""
+    simplify = _simplest(labels.names)
     counts = np.bincount(labels.codes, minlength=len(labels.names))
     spellings = defaultdict(list)
     for code in np.flatnonzero(counts):
-        spellings[_folded(labels.names[code])].append(code)
+        spellings[simplify(labels.names[code])].append(code)
     names, recode = [], np.zeros(len(labels.names), np.int32)
     for new_code, codes in enumerate(spellings.values()):
         names.append(labels.names[max(codes, key=counts.__getitem__)].strip())
@@ -85,7 +94,7 @@ def match(blocks: list[Labels], classes: list[str], source: str) -> tuple[np.nda
 
 def _find(name: str, classes: list[str]) -> int | None:
     """The one class that `name` can mean."""
-    simplifications: list[Callable[[str], str]] = [_folded, _loosened]
+    simplifications: list[Callable[[str], object]] = [_folded, _loosened, _simplest(classes)]
     for simplify in simplifications:
         found = [code for code, other in enumerate(classes) if simplify(other) == simplify(name)]
         if len(found) == 1:

@@ -73,6 +73,17 @@ SAVED = {
     "group names": "Money,Person,,,\n" + CLEAN,
     "separator hint": "sep=,\n" + CLEAN,
     "units": as_text([HEADER, ["EUR", "", "day", "", ""], *ROWS]),
+    "a rule": as_text([HEADER, ["------"] * 5, *ROWS]),
+    "a survey's questions": as_text(
+        [
+            HEADER,
+            *([f"{ask} your {name}?" for name in HEADER] for ask in ("What is", "Id of")),
+            *ROWS,
+        ]
+    ),
+    "spaces and quotes": as_text([HEADER, *ROWS], delimiter=" "),
+    "each row one cell": as_text([[line] for line in CLEAN.splitlines()]),
+    "joined files": "".join("\ufeff" + as_text([HEADER, *part]) for part in (ROWS[:9], ROWS[9:])),
     "empty rows": as_text([[], HEADER, *ROWS[:9], [], [" "], [""] * 5, *ROWS[9:], [""] * 5]),
     "repeated header": as_text([HEADER, *ROWS[:20], HEADER, *ROWS[20:]]),
     "totals and a note": CLEAN + "69250,Total,,,\n\nSource: our own books\n",
@@ -84,6 +95,32 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_saved_form_reads_like_the_clean_file(read, form):
     assert read(SAVED[form]).frame.equals(read(CLEAN).frame)
+
+
+def test_a_target_is_found_in_joined_files(read):
+    assert len(read(SAVED["joined files"], target="churn").frame) == len(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("written", "labels"),
+    [
+        ("cat dog NA ? None", ["cat", "dog", None, None, "None"]),
+        ("EU NA", ["EU", "NA"]),
+        ("Yes Yes Y No No 0 1 NA", ["Yes", "Yes", "Yes", "No", "No", "No", "Yes", None]),
+        ("T F N", ["T", "F", "N"]),
+    ],
+)
+def test_labels_as_people_write_them(read, written, labels):
+    text = as_text([["x", "y"], *enumerate(written.split())])
+    assert read(text, target="y").frame["y"].to_list() == labels
+
+
+@pytest.mark.parametrize(
+    "text", ['[\n {"a": 1, "b": 2}\n]', "<table><tr><td>1</td></tr></table>", "% x\n@relation x\n"]
+)
+def test_another_format_is_refused(read, text):
+    with pytest.raises(InputError, match="not a table that Ogive can read"):
+        read(text)
 
 
 def test_a_compressed_file(read):

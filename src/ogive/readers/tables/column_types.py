@@ -8,9 +8,9 @@ import polars as pl
 from ogive.errors import InputError
 from ogive.readers.tables.dates import first_year, parse_dates
 from ogive.readers.tables.numbers import BOUND, common_unit, is_missing_word, parse_numbers
-from ogive.readers.tables.parsing import TRUTH
 from ogive.readers.tables.table import ColumnType, ReadOptions
 from ogive.readers.tables.units import SECONDS, in_learned_unit
+from ogive.spelling import TRUTH
 
 UNSURE = "?"
 """The style of a column that reads equally well in two ways, such as 1,234 or 01/02/2024."""
@@ -18,12 +18,16 @@ UNSURE = "?"
 STATED_CATEGORY = ColumnType("category", UNSURE)
 """A column that the user calls categories, which may turn out to be numbers."""
 
+TARGET = ColumnType("category", "labels")
+
 _NUMBER = ColumnType("number")
 # Postcodes have leading zeros, and card numbers more digits than a float can hold.
 _CODE = r"^(?:0\d{3,}|\d{16,})$"
 _FIGURE_FIRST = (
     r"^(?:\W{0,3}|[A-Z]{1,3}[\p{Sc} ]?|(?:R[sp]|kr)\W{0,2}|(?:\p{L}{3,9}\W{1,2}){1,2})\d"
 )
+# Beside these, NA is North America or Namibia.
+_REGION = r"^(?:[A-MO-Z][A-Z]|EMEA|APAC|LATAM)$"
 _THOUSANDS_POINT = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
@@ -88,10 +92,12 @@ def _judge(cells: pl.Series, known: ColumnType | None) -> ColumnType:
         return _judge_numbers(filled, in_learned_unit(common_unit(filled), known.unit))[0]
     if known.kind == "date":
         return _judge_dates(filled)[0]._replace(first_year=known.first_year)
-    if known == STATED_CATEGORY:
-        are_numbers = len(filled) and filled.str.contains(r"^-?[\d.]+$").all()
-        return ColumnType("category", "codes" if are_numbers else "")
-    return known
+    if known not in (STATED_CATEGORY, TARGET):
+        return known
+    if len(filled) and filled.str.contains(r"^-?[\d.]+$").all():
+        return ColumnType("category", "codes")
+    is_plain = known == STATED_CATEGORY or filled.str.contains(_REGION).any()
+    return ColumnType("category") if is_plain else TARGET
 
 
 def _judge_typed(cells: pl.Series, known: ColumnType | None) -> ColumnType:

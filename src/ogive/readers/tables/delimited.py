@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ _HEAD_CHARACTERS = 100_000
 _LONGEST_CELL = 2**30
 # In order of trust: nearly any bytes pass for cp1252, and few by accident for UTF-8.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_WRAPPED = re.compile(r'"([^"]|"")*"')
+_OTHER_FORMAT = re.compile(r'\s*(\[?\s*\{\s*"|<(\?xml|!doctype|html|table)|(%.*)?@relation)', re.I)
 
 
 class DelimitedFile:
@@ -40,9 +43,10 @@ class DelimitedFile:
                 "If its letters look wrong, give --encoding."
             )
         lines = next(self._texts(1, _HEAD_CHARACTERS, fewest_lines=60), "").split("\n")
-        if lines[0].count("\0") > 1:
+        if lines[0].count("\0") > 1 or _OTHER_FORMAT.match("".join(lines[:100])):
             raise self._not_text()
         self.separator = _find_separator(lines)
+        self._is_wrapped = _is_wrapped(lines, self.separator)
         self.head = list(islice(self._records(lines, 1), 1000))
 
     def blocks(self, start: int, width: int) -> Iterator[Cells]:
@@ -59,7 +63,8 @@ class DelimitedFile:
 
     def _parse_regular(self, text: str, schema: dict[str, Any]) -> pl.DataFrame | None:
         """Polars is fast, but it takes neither stray quotes nor padding around fields."""
-        if self.separator == " " or ('"' in text and f'{self.separator} "' in text):
+        is_padded = self.separator == " " or ('"' in text and f'{self.separator} "' in text)
+        if is_padded or self._is_wrapped:
             return None
         try:
             return pl.read_csv(
@@ -89,6 +94,8 @@ class DelimitedFile:
         """Each record after its line number. A quote that opens no proper field is mere text."""
         if self.separator == " ":
             lines = [line.strip() for line in lines]
+        if self._is_wrapped:
+            lines = list(map(_unwrapped, lines))
         done = 0
         while done < len(lines):
             rest = (lines[index] + "\n" for index in range(done, len(lines)))
@@ -180,5 +187,18 @@ def _find_separator(lines: list[str]) -> str:
 
         dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=common)
         return (dialect and dialect.delimiter) or common[0]
-    widths = {len(line.split()) for line in lines[1:][-10:]}
+    widths = {len(re.findall(r'"[^"]*"|\S+', line)) for line in lines[1:][-10:]}
     return " " if len(lines) > 2 and len(widths) == 1 else "\t"
+
+
+def _unwrapped(line: str) -> str:
+    return line[1:-1].replace('""', '"') if _WRAPPED.fullmatch(line) else line
+
+
+def _is_wrapped(lines: list[str], separator: str) -> bool:
+    """Whether each row is one quoted cell, as a spreadsheet saves a file that it did not split."""
+    rows = [line for line in lines[:10] if line]
+    if separator == " " or not all(map(_WRAPPED.fullmatch, rows)):
+        return False
+    widths = {len(cells) for cells in csv.reader(map(_unwrapped, rows), delimiter=separator)}
+    return len(widths) == 1 and widths != {1}

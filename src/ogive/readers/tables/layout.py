@@ -20,6 +20,7 @@ Rows = list[list[str]]
 _MOST_TITLE_ROWS = 50
 _MOST_FOOTER_ROWS = 10
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?[.,]?\d[\d.,:/' T+-]*([eE][-+]?\d+)? ?[%$€£)Z]?")
+_RULE = re.compile(r":?[-=+]{2,}:?")
 _TOTAL = re.compile(
     r"(grand |sub-?)?totals?( .*)?:?|sum:?|summe|gesamt|totale|totaal|合计|合計|итого|average|mean",
     re.IGNORECASE,
@@ -61,8 +62,10 @@ def find_layout(
         header = first
     else:
         return Layout(None, first)
-    below = rows[header + 1 :]
-    return Layout(header, header + 1 + (len(below) > 3 and _is_units(below[0], below[1:])))
+    start = header + 1
+    while start < min(len(rows) - 3, header + 4) and _describes(rows[start], rows[start + 1 :]):
+        start += 1
+    return Layout(header, start)
 
 
 def blank_rows(frame: pl.DataFrame) -> np.ndarray:
@@ -157,15 +160,23 @@ def _header_votes(row: list[str], below: Rows) -> float:
     return votes
 
 
-def _is_units(row: list[str], below: Rows) -> bool:
-    """Whether a row has no figure, and nothing that recurs, where the table has several figures."""
+def _describes(row: list[str], below: Rows) -> bool:
+    """Whether a row under the header is a rule, or holds units or a survey's questions.
+
+    These have no figure, and nothing that recurs, where the table has several figures.
+    """
+    if all(_RULE.fullmatch(cell) for cell in row if cell):
+        return True
     if any(map(_is_figure, row)):
         return False
     positions = range(min(len(row), 200))
-    units = [i for i in positions if row[i] == "-" or _is_word(row[i])]
-    n_figures = sum(_holds_figures(below, i) for i in units)
+    words = [i for i in positions if row[i] == "-" or _is_word(row[i])]
+    units = [row[i] for i in words if _holds_figures(below, i)]
     others = [(row[i], _column(below, i)) for i in positions if not _holds_figures(below, i)]
-    return n_figures >= 2 and not any(cell in column or len(cell) > 12 for cell, column in others)
+    # Long text is data, unless it also stands above the figures.
+    longest = math.inf if any(len(unit) > 12 for unit in units) else 12
+    is_data = any(cell in column or len(cell) > longest for cell, column in others)
+    return len(units) >= 2 and not is_data
 
 
 def _is_note(row: list[str], data: Rows) -> bool:

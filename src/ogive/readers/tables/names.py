@@ -67,6 +67,11 @@ def suggest_columns(wanted: str, names: Sequence[str]) -> str:
             f"The table has no header, so its columns go by position, from 1 to {len(names)}. "
             "If the first row does name them, add --header."
         )
+    if len(names) == 1:
+        return (
+            f"The only column is {names[0][:200]!r}. Values must be parted by commas, semicolons, "
+            "tabs or bars, or by spaces if those with a space of their own stand in quotes."
+        )
     name_of = {simplify(name): name for name in names}
     if nearest := get_close_matches(simplify(wanted), name_of):
         return f"The nearest: {', '.join(repr(name_of[name]) for name in nearest)}."

@@ -12,9 +12,10 @@ from ogive.readers.tables.dates import DATETIME, from_serial, parse_dates
 from ogive.readers.tables.numbers import is_missing_word, parse_numbers
 from ogive.readers.tables.table import ColumnType
 from ogive.readers.tables.units import TIMES
-from ogive.spelling import fold, spellings_of, tidy
+from ogive.spelling import TRUTH, are_yes_and_no, fold, spellings_of, tidy
 
-TRUTH = {word: word[0] in "ty" for word in ("true", "false", "yes", "no", "t", "f", "y", "n")}
+# What programs write for a missing label. "None" and "unknown" are often classes.
+_NO_LABEL = ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "\\N"]
 
 
 def parse(
@@ -37,8 +38,12 @@ def merge_spellings(categories: pl.Series, column_type: ColumnType) -> pl.Series
     """An Enum with one level, under its commonest spelling, for all the ways to write a value."""
     found = categories.drop_nulls().alias("written").value_counts()
     shown = tidy(found["written"].cast(pl.String))
-    is_absent = is_missing_word(shown) if column_type.style == "codes" else shown == ""
+    is_absent = shown.is_in(_NO_LABEL if column_type.style == "labels" else [""])
+    if column_type.style == "codes":
+        is_absent = is_missing_word(shown)
     found = found.with_columns(shown=shown, key=fold(shown)).filter(~is_absent)
+    if column_type.style == "labels" and are_yes_and_no(found["key"].to_list()):
+        found = found.with_columns(pl.col("key").is_in([word for word in TRUTH if TRUTH[word]]))
     found = found.sort(pl.col("count").sum().over("shown"), "shown", descending=[True, False])
     levels = found.select(pl.col("shown").first().over("key")).to_series()
     enum = pl.Enum(sort_classes(levels.unique().to_list()))
@@ -78,10 +83,7 @@ def _to_booleans(cells: pl.Series, column_type: ColumnType) -> pl.Series:
     if cells.dtype == pl.Boolean:
         return cells
     spellings, rows = spellings_of(cells.cast(pl.String))
-    truth_of = TRUTH | {"1": True, "0": False}
-    return pl.Series([truth_of.get(word) for word in fold(spellings)], dtype=pl.Boolean).gather(
-        rows
-    )
+    return pl.Series([TRUTH.get(word) for word in fold(spellings)], dtype=pl.Boolean).gather(rows)
 
 
 def _to_dates(cells: pl.Series, column_type: ColumnType) -> pl.Series:

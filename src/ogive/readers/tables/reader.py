@@ -10,7 +10,7 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.progress import Progress, silent
-from ogive.readers.tables.column_types import STATED_CATEGORY, judge_types
+from ogive.readers.tables.column_types import STATED_CATEGORY, TARGET, judge_types
 from ogive.readers.tables.names import find_column, find_columns, match_columns, suggest_columns
 from ogive.readers.tables.numbers import is_missing_word
 from ogive.readers.tables.parsing import merge_spellings, parse
@@ -64,8 +64,9 @@ class TableReader:
         self.names = self._match_names(learned) if learned else self.rows.used_names
         self.target = None if target is None else find_column(target, self.names)
         self._known = dict(learned.types) if learned else {}
-        categorical = find_columns(self.options.categorical, self.names)
-        for name in [*categorical, *filter(None, [self.target])]:
+        if self.target:
+            self._known.setdefault(self.target, TARGET)
+        for name in find_columns(self.options.categorical, self.names):
             self._known.setdefault(name, STATED_CATEGORY)
         self._types: dict[str, ColumnType] = {}
         self._type_notices: list[str] = []

@@ -91,7 +91,9 @@ class DataRows:
         has_header: bool | None,
         likely_header: bool,
     ) -> None:
-        stripped = [(place, [cell.strip() for cell in row]) for place, row in source.head]
+        stripped = [
+            (place, [cell.lstrip("\ufeff").strip() for cell in row]) for place, row in source.head
+        ]
         places = [place for place, row in stripped if any(row)]
         rows = [row for _, row in stripped if any(row)]
         if not rows:
@@ -114,6 +116,9 @@ class DataRows:
         self._n_spare = max(len(self._header) - n_used, 0)
         titles = places[: start if header is None else header]
         units = [] if header is None else places[header + 1 : start]
-        for what, lines in ("what stands above the table", titles), ("a row of units", units):
+        for what, lines in (
+            ("what stands above the table", titles),
+            ("what stands below the header", units),
+        ):
             if lines:
                 self._opening_notices.append(f"Left out {what}: {self.where(lines)}.")

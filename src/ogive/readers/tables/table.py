@@ -35,7 +35,7 @@ class ColumnType(NamedTuple):
     Attributes:
         kind: "number", "boolean", "date", "category" or "text".
         style: The decimal mark of numbers; "dmy" or "mdy" for dates; "codes" for categories that
-            are numbers. Empty where the cells show none.
+            are numbers, and "labels" for a target's words. Empty where the cells show none.
         unit: What stands beside each number, such as "$" or "kg". Others are converted to it.
         first_year: The first of the hundred years that a date's last two digits can stand for.
     """
