@@ -179,6 +179,11 @@ class DelimitedFile:
 def _find_separator(lines: list[str]) -> str:
     """Judge by a few lines from below any titles. A file of one column counts as tab-separated."""
     lines = [line[:1000].replace("\0", "") for line in lines[:60] if line.strip()][-25:]
+    bare = [re.sub(r'"[^"]*"', "_", line) for line in lines]
+    widths = {len(line.split()) for line in bare[1:][-10:]}
+    is_spaced = len(lines) > 2 and len(widths) == 1
+    if is_spaced and widths != {1}:
+        lines = bare  # Any marks within quotes belong to the values.
     counts = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
     if common := [mark for mark, count in counts.items() if 2 * count > min(len(lines), 10)]:
         if len(common) == 1:
@@ -187,8 +192,7 @@ def _find_separator(lines: list[str]) -> str:
 
         dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=common)
         return (dialect and dialect.delimiter) or common[0]
-    widths = {len(re.findall(r'"[^"]*"|\S+', line)) for line in lines[1:][-10:]}
-    return " " if len(lines) > 2 and len(widths) == 1 else "\t"
+    return " " if is_spaced else "\t"
 
 
 def _unwrapped(line: str) -> str:
