@@ -96,6 +96,15 @@ def test_rows_that_an_outlier_makes_certain_change_nothing(placeholder, n_rows):
     assert_allclose(summarize(X, y).z, summarize(X[5:], y[5:]).z, rtol=1e-6)
 
 
+def test_a_fit_that_fails_names_the_placeholder(monkeypatch):
+    monkeypatch.setattr("ogive.inference.climbing.MOST_STEPS", 0)
+    X, _ = normal_columns()
+    y = np.arange(len(X)) % 3
+    X[1:3, 2] = 999_999_999_999
+    with pytest.raises(InputError, match="'x2' holds a value of size 999,999,999,999"):
+        summarize(X, y)
+
+
 def test_firth_can_be_asked_for():
     summary = summarize(*two_by_two(), method="firth")
     assert summary.odds_ratio[1] == pytest.approx(30.5 * 30.5 / (10.5 * 20.5))

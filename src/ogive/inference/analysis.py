@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from ogive.errors import InputError
-from ogive.inference.climbing import TOLERANCE, Point, newton_step
+from ogive.inference.climbing import TOLERANCE, NotConverged, Point, newton_step
 from ogive.inference.design import Design
 from ogive.inference.diagnosis import Separation, find_separation, is_near_a_maximum
 from ogive.inference.estimation import Estimation
 from ogive.inference.likelihood import Likelihood
 from ogive.inference.sample import Sample
 from ogive.inference.summary import Summary
+from ogive.matrix.products import as_dense
 from ogive.matrix.threads import one_blas_thread
 from ogive.progress import Progress, silent
 from ogive.solvers import solve
@@ -47,8 +48,11 @@ def summarize(
         is_firth = method == "firth" or (separation is not None and len(sample.classes) == 2)
         if is_firth:
             _check_firth_size(sample, likelihood.n_parameters, separated)
-        fit = estimation.by_firth(progress) if is_firth else estimation.by_likelihood(point)
-        null_log_likelihood = _null_log_likelihood(likelihood)
+        try:
+            fit = estimation.by_firth(progress) if is_firth else estimation.by_likelihood(point)
+            null_log_likelihood = _null_log_likelihood(likelihood)
+        except NotConverged:
+            raise InputError(f"The fit did not converge. {_likely_cause(sample)}") from None
 
     terms = np.array(["intercept", *sample.terms], dtype=object)
     n_outputs, kept = len(sample.classes) - 1, likelihood.design.kept
@@ -113,6 +117,17 @@ def _check_firth_size(sample: Sample, n_terms: int, separated: list[str]) -> Non
         )
     if len(sample.labels) * n_terms**2 > 2e7:
         logging.getLogger("ogive").info("%sFirth's method takes a while on this much data.", cause)
+
+
+def _likely_cause(sample: Sample) -> str:
+    for position, term in enumerate(sample.terms):
+        sizes = np.abs(as_dense(sample.X[:, [position]]))
+        if sizes.any() and sizes.max() > 1e5 * np.median(sizes[sizes > 0]):
+            return (
+                f"{term!r} holds a value of size {sizes.max():,.15g}, far beyond its others. "
+                "If that stands for a missing value, leave it blank."
+            )
+    return "Fit fewer terms."
 
 
 def _likelihood(sample: Sample) -> Likelihood:

@@ -17,8 +17,7 @@ SINGULAR = 1e-14
 
 
 class NotConverged(InputError):
-    def __str__(self) -> str:
-        return "The fit did not converge. Look for extreme values, or fit fewer terms."
+    """Rounding has defeated the search."""
 
 
 class Point(NamedTuple):

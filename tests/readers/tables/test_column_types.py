@@ -153,10 +153,15 @@ def test_moments_as_programs_write_them(pattern):
     assert values([moment.strftime(pattern) for moment in moments]) == moments
 
 
-@pytest.mark.parametrize("pattern", ["%b-%y", "%m/%Y", "%Y-%m", "%B %Y"])
+@pytest.mark.parametrize("pattern", ["%b-%y", "%m/%Y", "%Y-%m", "%B %Y", "%Y %b"])
 def test_months_as_people_write_them(pattern):
     months = [datetime(2019, 11, 1), datetime(2020, 9, 1)]
     assert values([month.strftime(pattern) for month in months]) == months
+
+
+@pytest.mark.parametrize("cell", ["2019Q4", "2019 Q4", "Q4 2019"])
+def test_a_quarter_is_its_first_day(cell):
+    assert values([cell]) == [datetime(2019, 10, 1)]
 
 
 @pytest.mark.parametrize("years", [range(1925, 2005), range(2005, 2076), range(1995, 2025)])

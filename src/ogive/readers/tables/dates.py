@@ -27,8 +27,11 @@ _SHAPES = {
     r"\d\d? \d\d? \d{4}": "{order} %Y",
     r"\d\d? [a-z]{3} \d{4}": "%d %b %Y",
     r"[a-z]{3} \d\d? \d{4}": "%b %d %Y",
-    r"[a-z]{3} \d{4}": "%b %Y",
+    r"[a-z]{3} (?:1[89]|20)\d\d": "%b %Y",
+    r"(?:19|20)\d\d [a-z]{3}": "%Y %b",
+    r"\d{4} [a-z]{3} \d\d?": "%Y %b %d",
 }
+_QUARTERS = {"q1": "jan", "q2": "apr", "q3": "jul", "q4": "oct"}
 
 
 def parse_dates(cells: pl.Series, order: str = "dmy", first_year: int = FIRST_YEAR) -> pl.Series:
@@ -77,6 +80,7 @@ def _parse_days(days: pl.Series, order: str, first_year: int) -> pl.Series:
         spellings.str.to_lowercase()
         .str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}")
         .str.replace(r"^([a-z]{3})-(\d\d)$", "1 ${1} ${2}")  # a spreadsheet's month: Nov-19
+        .str.replace_many(_QUARTERS)
         .str.replace(r"([a-z]{3})[a-z]*", " ${1} ")
         .str.replace_all(r"[-/., 年月日]+", " ")
         .str.strip_chars()
