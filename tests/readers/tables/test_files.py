@@ -123,6 +123,13 @@ def test_another_format_is_refused(read, text):
         read(text)
 
 
+@pytest.mark.parametrize("separator", ",\t;")
+@pytest.mark.parametrize("phrase", ["on and on ", "on, and on; ", "a short line\n", "one, two\n"])
+def test_long_text_does_not_hide_the_separator(read, separator, phrase):
+    rows = [["text", "label"], *([phrase * (150 + i) + "end", "ab"[i % 2]] for i in range(30))]
+    assert read(as_text(rows, delimiter=separator)).frame["label"].to_list() == ["a", "b"] * 15
+
+
 def test_a_compressed_file(read):
     assert read(gzip.compress(CLEAN.encode()), "table.csv.gz").frame.equals(read(CLEAN).frame)
 

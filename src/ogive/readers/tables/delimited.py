@@ -23,7 +23,7 @@ _HEAD_CHARACTERS = 100_000
 _LONGEST_CELL = 2**30
 # In order of trust: nearly any bytes pass for cp1252, and few by accident for UTF-8.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_WRAPPED = re.compile(r'"([^"]|"")*"')
+_QUOTED = re.compile(r'(?<![^\s;|,])"(?:[^"]++|"")*+"(?![^\s;|,])')
 _OTHER_FORMAT = re.compile(r'\s*(\[?\s*\{\s*"|<(\?xml|!doctype|html|table)|(%.*)?@relation)', re.I)
 
 
@@ -45,8 +45,10 @@ class DelimitedFile:
         lines = next(self._texts(1, _HEAD_CHARACTERS, fewest_lines=60), "").split("\n")
         if lines[0].count("\0") > 1 or _OTHER_FORMAT.match("".join(lines[:100])):
             raise self._not_text()
-        self.separator = _find_separator(lines)
-        self._is_wrapped = _is_wrapped(lines, self.separator)
+        self._is_wrapped = _is_wrapped(lines)
+        self.separator = _find_separator(
+            list(map(_unwrapped, lines)) if self._is_wrapped else lines
+        )
         self.head = list(islice(self._records(lines, 1), 1000))
 
     def blocks(self, start: int, width: int) -> Iterator[Cells]:
@@ -178,31 +180,31 @@ class DelimitedFile:
 
 def _find_separator(lines: list[str]) -> str:
     """Judge by a few lines from below any titles. A file of one column counts as tab-separated."""
-    lines = [line[:1000].replace("\0", "") for line in lines[:60] if line.strip()][-25:]
-    bare = [re.sub(r'"[^"]*"', "_", line) for line in lines]
-    widths = {len(line.split()) for line in bare[1:][-10:]}
-    is_spaced = len(lines) > 2 and len(widths) == 1
-    if is_spaced and widths != {1}:
-        lines = bare  # Any marks within quotes belong to the values.
+    bare = _QUOTED.sub("_", "\n".join(lines).replace("\0", "")).split("\n")
+    lines = [line for line in bare[:60] if line.strip()][-25:]
     counts = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
     if common := [mark for mark, count in counts.items() if 2 * count > min(len(lines), 10)]:
         if len(common) == 1:
             return common[0]
         import clevercsv  # It takes longer to import than a small table takes to predict.
 
-        dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=common)
+        ends = [line[:500] + line[500:][-500:] for line in lines]
+        dialect = clevercsv.Detector().detect("\n".join(ends), delimiters=common)
         return (dialect and dialect.delimiter) or common[0]
-    return " " if is_spaced else "\t"
+    widths = {len(line.split()) for line in lines[1:][-10:]}
+    return " " if len(lines) > 2 and len(widths) == 1 and widths != {1} else "\t"
 
 
 def _unwrapped(line: str) -> str:
-    return line[1:-1].replace('""', '"') if _WRAPPED.fullmatch(line) else line
+    return line[1:-1].replace('""', '"') if _QUOTED.fullmatch(line) else line
 
 
-def _is_wrapped(lines: list[str], separator: str) -> bool:
+def _is_wrapped(lines: list[str]) -> bool:
     """Whether each row is one quoted cell, as a spreadsheet saves a file that it did not split."""
     rows = [line for line in lines[:10] if line]
-    if separator == " " or not all(map(_WRAPPED.fullmatch, rows)):
+    if not all(map(_QUOTED.fullmatch, rows)):
         return False
-    widths = {len(cells) for cells in csv.reader(map(_unwrapped, rows), delimiter=separator)}
-    return len(widths) == 1 and widths != {1}
+    rows = list(map(_unwrapped, rows))
+    separator = _find_separator(rows)
+    widths = {len(cells) for cells in csv.reader(rows, delimiter=separator)}
+    return separator != " " and len(widths) == 1 and widths != {1}
