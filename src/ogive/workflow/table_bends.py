@@ -1,5 +1,7 @@
 """Which of a table's numbers are worth a curve, judged by what straight lines leave unexplained."""
 
+import math
+
 import numpy as np
 
 from ogive.features.tables.numbers import Number, as_numbers, spread_quantiles
@@ -8,6 +10,8 @@ from ogive.workflow.trials import Trial
 
 # Curves on this many rows times numbers times outputs cost little, and are tried on no evidence.
 _CHEAP_VALUES = 150_000
+# Among more numbers than this, and than rows, a bend in a weak one cannot be told from luck.
+_FEWEST_TESTED = 1000
 _MOST_HALVINGS = 5
 _LIKELY_BEND = 2.0  # standard errors
 
@@ -18,10 +22,21 @@ def columns_to_bend(linear: Trial, sample: Sample) -> list[str]:
     n_cheap = _CHEAP_VALUES // (len(frame) * len(linear.solution.intercept))
     if len(names) <= n_cheap:
         return names
+    if len(names) > (most := max(len(frame), _FEWEST_TESTED)):
+        names = _weightiest(linear)[:most]
     residuals = linear.residuals(sample)
     evidence = np.array([_evidence(as_numbers(frame[name]), *residuals) for name in names])
-    count = max(n_cheap, (evidence > _LIKELY_BEND).sum())
+    by_luck = math.sqrt(2 * math.log(1 + len(names) / 4))  # A few straight ones get this far.
+    count = max(n_cheap, (evidence > max(_LIKELY_BEND, by_luck)).sum())
     return [names[position] for position in np.argsort(-evidence, kind="stable")[:count]]
+
+
+def _weightiest(linear: Trial) -> list[str]:
+    """The numbers, by the size of their weights."""
+    encoding, sizes = linear.features.encoding, abs(linear.solution.coef).max(axis=0)
+    pairs = zip(encoding.encoders, encoding.starts, strict=False)
+    size_of = {each.column: sizes[start] for each, start in pairs if isinstance(each, Number)}
+    return sorted(size_of, key=lambda name: -size_of[name])
 
 
 def _evidence(values: np.ndarray, residuals: np.ndarray, variances: np.ndarray) -> float:

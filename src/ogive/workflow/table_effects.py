@@ -38,7 +38,9 @@ def sample_contributions(
     """
     first, *rest = layers
     weights = first.weights
-    size = np.clip(_MOST_CELLS // (frame.width * weights.shape[1]), 200, _MOST_ROWS)
+    # A byte of text takes about as long as two scores do.
+    text_size = 2 * int(frame.select(pl.col(pl.String)).estimated_size()) // len(frame)
+    size = np.clip(_MOST_CELLS // (frame.width * weights.shape[1] + text_size), 200, _MOST_ROWS)
     rows = np.sort(np.random.default_rng(0).permutation(len(frame))[:size])
     outputs = np.broadcast_to(np.arange(weights.shape[1]), (len(rows), weights.shape[1]))
     added = encoding.contributions(frame[rows], weights, outputs)
@@ -49,7 +51,8 @@ def sample_contributions(
             name: scores - output_scores(rest, first.activate(sums - own))
             for name, own in added.items()
         }
-    return rows, dict(sorted(added.items(), key=lambda item: -spread_of(item[1])))
+    names, spreads = list(added), spread_of(np.array(list(added.values())))
+    return rows, {names[i]: added[names[i]] for i in np.argsort(-spreads, kind="stable")}
 
 
 def find_effects(model: Any, frame: pl.DataFrame, labels: np.ndarray) -> list[Effect]:
@@ -61,7 +64,7 @@ def find_effects(model: Any, frame: pl.DataFrame, labels: np.ndarray) -> list[Ef
     frame, labels = frame[rows], labels[rows]
     effects = []
     for name in list(added)[:_MOST_EFFECTS]:
-        if not (spread := spread_of(added[name])):
+        if not (spread := float(spread_of(added[name]))):
             break
         output = int(added[name].std(axis=0).argmax())
         code = output if weights.shape[1] > 1 else 1
@@ -83,8 +86,9 @@ def find_effects(model: Any, frame: pl.DataFrame, labels: np.ndarray) -> list[Ef
     return effects
 
 
-def spread_of(added: np.ndarray) -> float:
-    return float(np.sqrt(added.var(axis=0).mean()))
+def spread_of(added: np.ndarray) -> Any:
+    """Of one column's contributions, or of each in a stack."""
+    return np.sqrt(added.var(axis=-2).mean(axis=-1))
 
 
 def _are_opposed(log_odds: np.ndarray, is_class: np.ndarray) -> bool:

@@ -25,7 +25,9 @@ def reasons(model: Any, values: Table) -> list[list[str]]:
     strongest = np.argsort(-np.abs(added), axis=1, kind="stable")[:, :N_REASONS]
     classes = pl.Series(model.classes).gather(outputs + is_binary)
     sentences = np.empty(strongest.shape, object)
-    for position, name in enumerate(by_column):
+    names = list(by_column)
+    for position in np.unique(strongest):
+        name = names[position]
         rows, places = np.nonzero(strongest == position)
         raises = added[rows, position] > 0
         if text := text_encoder(encoding, name, weights):

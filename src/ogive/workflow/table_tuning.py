@@ -66,12 +66,12 @@ def add_products(trial: Trial, sample: Sample) -> TableFeatures | None:
     """The trial's features, and products of its weightiest columns, which tend to interact."""
     encoding, frame, start = trial.features.encoding, sample.values.frame, trial.solution
     texts = {encoder.column for encoder in encoding.encoders if isinstance(encoder, Text)}
+    if len(encoding.columns) - len(texts) < 2:
+        return None
     _, added = sample_contributions(encoding, frame, [as_layer(start)])
     is_large = len(frame) * len(start.intercept) > _MANY_SCORES
     n_columns = _MOST_TESTED_COLUMNS if is_large else _MOST_COLUMNS
     names = [name for name in added if name not in texts][:n_columns]
-    if len(names) < 2:
-        return None
     # The penalty expects weights of about the root of C.
     unit = _EXPECTED_SHARE / trial.C**0.5
     sizes = {name: (unit * (spread_of(added[name]) + _LEAST_SPREAD)) ** 0.5 for name in names}

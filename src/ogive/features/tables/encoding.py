@@ -16,6 +16,7 @@ from ogive.features.tables.encoder import Encoder, Entries
 from ogive.features.tables.numbers import Number
 from ogive.features.tables.polynomial import Polynomial
 from ogive.features.tables.products import Products
+from ogive.features.tables.standard_scores import StandardScores
 from ogive.features.tables.text import Text
 from ogive.matrix.threads import stream_threads
 
@@ -23,6 +24,7 @@ _ENCODERS: dict[str, type] = {
     kind.__name__.lower(): kind for kind in (Number, Category, Cycle, Text, Polynomial, Products)
 }
 _BLOCK_ROWS = 2**13
+_BLOCK_CELLS = 2**23
 _ROWS_FOR_MEANS = 5000
 # Up to this size a dense matrix is quicker than importing what a sparse one needs.
 _SMALL_CELLS = 4_000_000
@@ -88,6 +90,13 @@ class TableEncoding:
         return next((each for each in self.encoders if isinstance(each, Products)), None)
 
     @cached_property
+    def _numbers(self) -> tuple[StandardScores, np.ndarray]:
+        """The standard scores, and their columns in the matrix."""
+        pairs = zip(self.encoders, self.starts, strict=False)
+        numbers = {start: each for each, start in pairs if isinstance(each, Number)}
+        return StandardScores(list(numbers.values())), np.array(list(numbers), int)
+
+    @cached_property
     def _n_filled(self) -> int:
         return sum(_most_filled(encoder) for encoder in self.encoders)
 
@@ -129,9 +138,15 @@ class TableEncoding:
         `weights` is (matrix columns, outputs). `outputs` is (rows, m): the scores to account for
         in each row, and the shape of each result. A product is shared among its factors.
         """
+        weights, (scores, places) = weights * self.scales[:, None], self._numbers
+        straight = weights[places][:, outputs]
+        straight *= (scores.of(frame) - self.typical[places, None])[..., None]
         added = {name: np.zeros(outputs.shape) for name in self.columns}
-        weights = weights * self.scales[:, None]
+        added |= dict(zip(scores.columns, straight, strict=True))
+        weights[places] = 0
         for encoder, (start, stop) in zip(self.encoders, pairwise(self.starts), strict=True):
+            if isinstance(encoder, Number) and stop == start + 1:
+                continue
             own, typical = weights[start:stop], self.typical[start:stop]
             if isinstance(encoder, Polynomial | Products):
                 for term, (_, index, values) in zip(
@@ -150,15 +165,23 @@ class TableEncoding:
         return added
 
     def _entries(self, block: pl.DataFrame) -> Iterator[Entries]:
+        """All but the standard scores."""
         for encoder, start, scale in zip(self.encoders, self.starts, self.emphasis, strict=False):
             for rows, columns, values in encoder.encode(block):
                 yield Entries(rows, columns + start, values * scale)
 
+    def _scores(self, block: pl.DataFrame) -> np.ndarray:
+        """A row of standard scores for each row."""
+        scores, places = self._numbers
+        return (scores.of(block) * self.scales[places, None]).T
+
     def _dense(self, frame: pl.DataFrame) -> np.ndarray:
         matrix = np.zeros((len(frame), self.starts[-1]), np.float32)
-        for first in range(0, len(frame), _BLOCK_ROWS):
-            block = matrix[first : first + _BLOCK_ROWS]
-            for rows, columns, values in self._entries(frame.slice(first, _BLOCK_ROWS)):
+        n_rows = min(_BLOCK_ROWS, max(_BLOCK_CELLS // len(self.encoders), 1))
+        for first in range(0, len(frame), n_rows):
+            block, part = matrix[first : first + n_rows], frame.slice(first, n_rows)
+            block[:, self._numbers[1]] = self._scores(part)
+            for rows, columns, values in self._entries(part):
                 block[rows, columns] = values
         return matrix
 
@@ -166,8 +189,15 @@ class TableEncoding:
         from scipy import sparse
 
         def encode(block: pl.DataFrame) -> Array:
-            entries = (np.broadcast_arrays(*part) for part in self._entries(block))
-            rows, columns, values = zip(*entries, strict=True)
+            scores = self._scores(block).T
+            lines, rows = scores.nonzero()
+            parts = (
+                Entries(rows, self._numbers[1][lines], scores[lines, rows]),
+                *self._entries(block),
+            )
+            rows, columns, values = zip(
+                *(np.broadcast_arrays(*part) for part in parts), strict=True
+            )
             cells = np.concatenate(rows, dtype=np.int32), np.concatenate(columns, dtype=np.int32)
             shape = len(block), self.starts[-1]
             return sparse.csr_array((np.concatenate(values, dtype=np.float32), cells), shape)

@@ -27,22 +27,26 @@ def fit_encoding(
 
     The numbers and dates named in `curved` get a curve.
     """
+    useless = {column.name: _why_useless(column) for column in frame}
+    kinds = frame.schema
+    measured = [
+        name
+        for name in useless
+        if not useless[name] and isinstance(kinds[name], pl.Float64 | pl.Datetime)
+    ]
+    numbers = {each.column: each for each in Number.fit_all(frame, measured, curved, limits or {})}
     encoders: list[Encoder] = []
     dropped = {}
     for column in frame:
-        is_curved = column.name in curved
-        if reason := _why_useless(column):
-            dropped[column.name] = reason
-        elif found := _fit_encoders(column, is_curved, (limits or {}).get(column.name)):
+        if found := not useless[column.name] and _fit_encoders(column, numbers.get(column.name)):
             encoders += found
         else:
-            dropped[column.name] = "too few of its values repeat"
+            dropped[column.name] = useless[column.name] or "too few of its values repeat"
     if not encoders:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(dropped.items())[:10])
         raise InputError(f"No column is left to learn from. {reasons}".strip())
-    numbers = [encoder for encoder in encoders if isinstance(encoder, Number)]
     if degree > 1 and numbers:
-        encoders.append(Polynomial.fit(frame, numbers, degree))
+        encoders.append(Polynomial.fit(frame, list(numbers.values()), degree))
     return TableEncoding.of(encoders, dropped, frame)
 
 
@@ -73,11 +77,9 @@ def _why_useless(column: pl.Series) -> str | None:
     return "an id" if _is_identifier(column) else None
 
 
-def _fit_encoders(column: pl.Series, curved: bool, limits: list[float] | None) -> list[Encoder]:
-    if column.dtype == pl.Float64:
-        return [Number.fit(column, curved, limits)]
-    if column.dtype == pl.Datetime:
-        return [Number.fit(column, curved), *Cycle.fit_all(column)]
+def _fit_encoders(column: pl.Series, number: Number | None) -> list[Encoder]:
+    if number:
+        return [number, *Cycle.fit_all(column)] if column.dtype == pl.Datetime else [number]
     if column.dtype == pl.String and _is_prose(column.drop_nulls()):
         text = Text.fit(column)
         return [text] if text.terms else []

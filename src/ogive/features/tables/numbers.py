@@ -1,7 +1,7 @@
 """Numbers: standardised, with a flag where one is missing, and bent into a curve on request."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,8 +10,8 @@ import polars as pl
 
 from ogive.features.tables.encoder import Entries
 
-# Far beyond any score that matters, and far below where float32 products overflow.
-_LARGEST_STANDARD_SCORE = 1e6
+UNLIMITED = [-math.inf, math.inf]
+_CELLS_AT_ONCE = 500_000
 
 Limits = dict[str, list[float]]
 
@@ -37,16 +37,20 @@ class Number:
     limits: list[float] | None = None
 
     @classmethod
-    def fit(cls, column: pl.Series, curved: bool, limits: list[float] | None = None) -> Self:
-        values = present_numbers(column)
-        if limits:
-            values = values.clip(limits[0], limits[1])
-        # Dividing first keeps the squares of huge numbers finite.
-        size = np.abs(values).max() or 1.0
-        shrunk = values / size
-        knots = _find_knots(values) if curved else []
-        mean, scale = float(shrunk.mean() * size), float(shrunk.std() * size)
-        return cls(column.name, mean, scale or 1.0, column.has_nulls(), knots, limits)
+    def fit_all(
+        cls, frame: pl.DataFrame, columns: list[str], curved: Container[str], limits: Limits
+    ) -> Iterator[Self]:
+        """One for each of `columns`. Those in `curved` get knots."""
+        count = _CELLS_AT_ONCE // max(len(frame), 1) + 1
+        for first in range(0, len(columns), count):
+            names = columns[first : first + count]
+            spans = np.array([limits.get(name, UNLIMITED) for name in names])
+            lines = as_lines(frame, names).clip(spans[:, :1], spans[:, 1:])
+            for name, values, mean, scale, has_blanks in zip(
+                names, lines, *_describe(lines), strict=True
+            ):
+                knots = _find_knots(values[~np.isnan(values)]) if name in curved else []
+                yield cls(name, mean, scale or 1.0, has_blanks, knots, limits.get(name))
 
     @property
     def columns(self) -> list[str]:
@@ -61,26 +65,18 @@ class Number:
         """How many sizes of tent it takes to bend at every knot."""
         return (len(self.knots) - 2).bit_length()
 
-    def standardise(self, values: np.ndarray) -> np.ndarray:
-        """Standard scores, with 0 for a missing value."""
-        with np.errstate(over="ignore"):
-            scores = (values - self.mean) / self.scale
-        scores[np.isnan(scores)] = 0
-        return scores.clip(-_LARGEST_STANDARD_SCORE, _LARGEST_STANDARD_SCORE, out=scores)
-
     def encode(self, frame: pl.DataFrame) -> Iterator[Entries]:
+        """The flag and the curve. The first column is left to `StandardScores`."""
+        if self.width == 1:
+            return
         values = as_numbers(frame[self.column])
-        if span := self.knots or self.limits:
-            values = values.clip(span[0], span[-1])
         is_missing = np.isnan(values)
-        rows = np.flatnonzero(~is_missing)
-        values = values[rows]
-        yield Entries(rows, 0, self.standardise(values))
         if self.is_flagged:
             yield Entries(np.flatnonzero(is_missing), 1, 1.0)
         if self.knots:
-            first = 1 + self.is_flagged
-            rank = np.interp(values, self.knots, np.arange(len(self.knots)) / (len(self.knots) - 1))
+            rows, first = np.flatnonzero(~is_missing), 1 + self.is_flagged
+            ranks = np.arange(len(self.knots)) / (len(self.knots) - 1)
+            rank = np.interp(values[rows], self.knots, ranks)
             yield Entries(rows, first, (rank - 0.5) * 12**0.5)  # standardised
             for level in range(self._depth):
                 n_tents = 2**level
@@ -92,13 +88,17 @@ class Number:
 
 def find_limits(frame: pl.DataFrame) -> Limits:
     """The range of each number that varies, widened on either side by its own length."""
-    limits = {}
-    for column in frame.select(pl.selectors.float()):
-        if len(values := present_numbers(column)):
-            low, high = float(values.min()), float(values.max())
-            if low < high and math.isfinite(3 * max(-low, high)):
-                limits[column.name] = [2 * low - high, 2 * high - low]
-    return limits
+    numbers = frame.select(pl.selectors.float())
+    ranges = zip(numbers.columns, *map(_first_row, (numbers.min(), numbers.max())), strict=True)
+    return {
+        name: [2 * low - high, 2 * high - low]
+        for name, low, high in ranges
+        if low < high and math.isfinite(3 * max(-low, high))
+    }
+
+
+def _first_row(frame: pl.DataFrame) -> list[float]:
+    return frame.to_numpy().ravel().tolist()
 
 
 def as_numbers(column: pl.Series) -> np.ndarray:
@@ -106,6 +106,17 @@ def as_numbers(column: pl.Series) -> np.ndarray:
     if column.dtype == pl.Datetime:
         return column.dt.epoch("us").to_numpy() / 86_400e6
     return column.to_numpy()
+
+
+def as_lines(frame: pl.DataFrame, names: list[str]) -> np.ndarray:
+    """`as_numbers` of these columns, each a line of one array."""
+    if not names:
+        return np.empty((0, len(frame)))
+    chosen = frame[names]
+    dates = [name for name, dtype in chosen.schema.items() if isinstance(dtype, pl.Datetime)]
+    if dates:
+        chosen = chosen.with_columns(pl.Series(name, as_numbers(frame[name])) for name in dates)
+    return chosen.to_numpy().T
 
 
 def present_numbers(column: pl.Series) -> np.ndarray:
@@ -120,6 +131,18 @@ def spread_quantiles(values: np.ndarray, n_pieces: int) -> np.ndarray:
         share = np.sqrt(counts).cumsum()
         distinct = distinct[share.searchsorted(np.linspace(share[0], share[-1], n_pieces + 1))]
     return np.unique(np.append(distinct[1:-1], [values.min(), values.max()]))
+
+
+def _describe(lines: np.ndarray) -> tuple[list[float], list[float], list[bool]]:
+    """Each line's mean and standard deviation, and whether it has a missing value."""
+    is_present = ~np.isnan(lines)
+    has_blanks = ~is_present.all(axis=1)
+    where = is_present if has_blanks.any() else True
+    # Dividing first keeps the squares of huge numbers finite.
+    sizes = np.abs(lines).max(axis=1, where=where, initial=1e-300)
+    shrunk = lines / sizes[:, None]
+    means, spreads = shrunk.mean(axis=1, where=where), shrunk.std(axis=1, where=where)
+    return (means * sizes).tolist(), (spreads * sizes).tolist(), has_blanks.tolist()
 
 
 def _find_knots(values: np.ndarray) -> list[float]:

@@ -12,7 +12,7 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.features.tables.encoder import Entries
-from ogive.features.tables.numbers import Number, as_numbers
+from ogive.features.tables.numbers import Number, as_lines
 
 MOST_TERMS = 20_000
 MOST_BYTES = 2e9
@@ -58,7 +58,7 @@ class Polynomial:
             yield Entries(rows, index, standard)
 
     def _products(self, frame: pl.DataFrame) -> Iterator[np.ndarray]:
-        values = np.stack([as_numbers(frame[name]) for name in self.columns])
+        values = as_lines(frame, self.columns)
         scores = np.nan_to_num((values - self.means[:, None]) / self.scales[:, None])
         scores = scores.clip(-_FURTHEST, _FURTHEST)
         return (scores[list(term)].prod(axis=0) for term in self.terms)

@@ -44,7 +44,7 @@ def find_layout(
     filled = [sum(map(bool, row)) for row in rows]
     top = range(min(len(rows), _MOST_TITLE_ROWS))
     wanted = {simplify(name) for name in expected if not _is_figure(name)}
-    hits = [len(wanted.intersection(map(simplify, rows[i]))) if wanted else 0 for i in top]
+    hits = [len(wanted & _simple_words(rows[i])) if wanted else 0 for i in top]
     first = _first_table_row(rows, filled)
     named = max(top, key=lambda i: (hits[i], filled[i]))
     votes = _header_votes(rows[first], rows[first + 1 :])
@@ -78,7 +78,7 @@ def repeated_headers(frame: pl.DataFrame, header: list[str]) -> np.ndarray:
 
 def footer_rows(cells: Cells, is_whole: bool) -> Iterator[tuple[int, str]]:
     """The totals and notes that end a table, from the bottom up: each row, and what it is."""
-    frame = cells.frame
+    frame = cells.frame[:, :200]
     tail = [[(cell or "").strip() for cell in row] for row in frame.tail(100).rows()]
     for row in range(len(frame) - 1, max(len(frame) - 1 - _MOST_FOOTER_ROWS, 1), -1):
         last = tail.pop()
@@ -88,6 +88,10 @@ def footer_rows(cells: Cells, is_whole: bool) -> Iterator[tuple[int, str]]:
             yield row, "a note below the table"
         else:
             return
+
+
+def _simple_words(row: list[str]) -> set[str]:
+    return {simplify(cell) for cell in row if cell.strip("0123456789.-")}
 
 
 def _is_figure(cell: str) -> bool:

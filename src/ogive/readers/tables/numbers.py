@@ -4,6 +4,7 @@ import polars as pl
 
 from ogive.readers.tables.durations import are_durations, parse_durations
 from ogive.readers.tables.units import CURRENCY, ONES, SECONDS, TIMES, factor, without_multiple
+from ogive.spelling import spellings_of
 
 MISSING_WORDS = [
     *["", "-", "--", "---", "–", "—", ".", "..", "...", "?", "na", "n/a", "n.a.", "n.a", "<na>"],
@@ -36,7 +37,8 @@ def parse_numbers(cells: pl.Series, mark: str = ".", unit: str = "") -> pl.Serie
         numbers = plain.str.strip_chars().cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
         rows = (numbers.is_null() & cells.is_not_null()).arg_true()
-        numbers = numbers.scatter(rows, _parse_written(cells[rows], mark, unit))
+        spellings, places = spellings_of(cells[rows])
+        numbers = numbers.scatter(rows, _parse_written(spellings, mark, unit).gather(places))
     return numbers
 
 
