@@ -1,6 +1,7 @@
 """Seeded random problems with every kind of awkwardness that real data has."""
 
 import warnings
+from unittest import mock
 
 import numpy as np
 from scipy import sparse
@@ -81,7 +82,9 @@ def awkward_problem(seed, most_values=1e5, placeholders=False, near_square=False
 def fault(seed, most_values=1e5, **kind):
     """What is wrong with the default fit of one random problem, or None."""
     X, y, weights, settings = awkward_problem(seed, most_values, **kind)
-    with warnings.catch_warnings(record=True) as caught:
+    # Crowded sparse data stays sparse, as it does when it is large, to try the sparse solvers.
+    stays_sparse = mock.patch("ogive.solvers.preparation._MOST_MADE_DENSE", 0)
+    with stays_sparse, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         model = LogisticRegression(**settings).fit(X, y, weights)
     messages = [str(warning.message) for warning in caught]

@@ -59,6 +59,14 @@ def test_a_large_table_curves_the_numbers_that_bend_and_few_others(options):
     assert np.abs(model.predict_proba(frame)[:, 1] - expit(log_odds)).mean() < 0.05
 
 
+def test_among_more_numbers_than_rows_a_strong_one_is_still_curved():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 1200))
+    frame = pl.DataFrame(X).with_columns(y=(X[:, 1100] > 0) & (X[:, 1100] < 1.4))
+    features = ogive.train(frame, target="y").features
+    assert "column_1100" in features.encoding.bent
+
+
 def test_contributions_add_up_to_the_scores():
     frame, _ = interacting(500, seed=0)
     model = ogive.train(frame, target="y")

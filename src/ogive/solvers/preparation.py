@@ -23,6 +23,7 @@ _FAINT_SPREAD = {np.float32: 3e-3, np.float64: 1e-5}
 # With several outputs, converting this wide a block to float32 costs less than its products save.
 _WIDE_ENOUGH = 40
 _MOST_COPIED, _MOST_COPIED_IF_TALL, _MOST_COPIED_FOR_MANY_FITS = 3.2e7, 2e6, 2.5e8
+_MOST_MADE_DENSE = 1.6e7
 
 
 def _look(
@@ -65,7 +66,7 @@ def working_matrix(X: Any) -> Any:
     """X's matrix, or a dense copy where it is sparse in name only, as LIBSVM files often are."""
     matrix = as_matrix(X)
     is_crowded = matrix.is_sparse and matrix.in_memory and matrix.density > 0.5
-    if is_crowded and matrix.shape[0] * matrix.shape[1] <= _MOST_COPIED / 2:
+    if is_crowded and matrix.shape[0] * matrix.shape[1] <= _MOST_MADE_DENSE:
         return DenseMatrix(matrix.csr.toarray())
     return matrix
 

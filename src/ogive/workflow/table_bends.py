@@ -10,6 +10,8 @@ from ogive.workflow.trials import Trial
 
 # Curves on this many rows times numbers times outputs cost little, and are tried on no evidence.
 _CHEAP_VALUES = 150_000
+# Beyond this many, as in a table of pixels, more curves add minutes and gain next to nothing.
+_DEAR_VALUES = 10_000_000
 # Among more numbers than this, and than rows, a bend in a weak one cannot be told from luck.
 _FEWEST_TESTED = 1000
 _MOST_HALVINGS = 5
@@ -19,7 +21,8 @@ _LIKELY_BEND = 2.0  # standard errors
 def columns_to_bend(linear: Trial, sample: Sample) -> list[str]:
     encoders, frame = linear.features.encoding.encoders, sample.values.frame
     names = [encoder.column for encoder in encoders if isinstance(encoder, Number)]
-    n_cheap = _CHEAP_VALUES // (len(frame) * len(linear.solution.intercept))
+    n_scores = len(frame) * len(linear.solution.intercept)
+    n_cheap, n_affordable = _CHEAP_VALUES // n_scores, max(_DEAR_VALUES // n_scores, 32)
     if len(names) <= n_cheap:
         return names
     if len(names) > (most := max(len(frame), _FEWEST_TESTED)):
@@ -27,7 +30,7 @@ def columns_to_bend(linear: Trial, sample: Sample) -> list[str]:
     residuals = linear.residuals(sample)
     evidence = np.array([_evidence(as_numbers(frame[name]), *residuals) for name in names])
     by_luck = math.sqrt(2 * math.log(1 + len(names) / 4))  # A few straight ones get this far.
-    count = max(n_cheap, (evidence > max(_LIKELY_BEND, by_luck)).sum())
+    count = np.clip((evidence > max(_LIKELY_BEND, by_luck)).sum(), n_cheap, n_affordable)
     return [names[position] for position in np.argsort(-evidence, kind="stable")[:count]]
 
 

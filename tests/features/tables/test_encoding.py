@@ -9,6 +9,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from ogive.errors import InputError
 from ogive.features.tables import TableEncoding, encoding, fit_encoding
+from ogive.features.tables.text import Text
 
 ALL = {"income", "age", "joined"}
 
@@ -65,6 +66,18 @@ def test_text_agrees_with_scikit_learn(frame):
     assert sorted(terms) == sorted(oracle.vocabulary_)
     expected = oracle.transform(frame["review"])[:, [oracle.vocabulary_[term] for term in terms]]
     np.testing.assert_allclose(fitted.transform(frame), 2 * expected.toarray(), atol=1e-6)
+
+
+def test_words_are_found_whatever_parts_them():
+    texts = ["Call\t07700900123,  NOW", None, "call 07700900456\nnow 東京", "", "東京 £5"]
+    column = pl.Series("t", texts)
+    text = Text.fit(column)
+    assert sorted(text.terms) == ["<11 digits>", "call", "now", "京", "東", "東 京"]
+    rows, terms, _ = next(
+        text.encode(pl.DataFrame({"t": ["unseen", "now ０１２３４５６７８９０"]}))
+    )
+    assert rows.tolist() == [1, 1]
+    assert {text.terms[term] for term in terms} == {"now", "<11 digits>"}
 
 
 def test_polynomial_terms_agree_with_scikit_learn():
