@@ -130,6 +130,11 @@ def test_long_text_does_not_hide_the_separator(read, separator, phrase):
     assert read(as_text(rows, delimiter=separator)).frame["label"].to_list() == ["a", "b"] * 15
 
 
+def test_a_line_break_in_the_middle_column_parts_no_row(read):
+    rows = [["a", "note", "b"], [1, "one\ntwo", 2], [3, "three", 4]]
+    assert read(as_text(rows, delimiter="\t")).frame["b"].to_list() == [2, 4]
+
+
 def test_a_compressed_file(read):
     assert read(gzip.compress(CLEAN.encode()), "table.csv.gz").frame.equals(read(CLEAN).frame)
 

@@ -105,7 +105,7 @@ class DelimitedFile:
             first = done
             try:
                 for row in reader:
-                    if self._are_whole_rows(lines[done : first + reader.line_num]):
+                    if self._are_whole_rows(lines[done : first + reader.line_num], row):
                         break
                     yield start + done, row
                     done = first + reader.line_num
@@ -116,11 +116,11 @@ class DelimitedFile:
             yield start + done, self._split_alone(lines[done])
             done += 1
 
-    def _are_whole_rows(self, lines: list[str]) -> bool:
+    def _are_whole_rows(self, lines: list[str], cells: list[str]) -> bool:
         """Whether two stray quotes have joined rows of a tab-separated file into one."""
         if self.separator != "\t" or len(lines) == 1:
             return False
-        return "\t" in lines[0] and len({line.count("\t") for line in lines}) == 1
+        return "\t" in "".join(cells) and len({line.count("\t") for line in lines}) == 1
 
     def _split_alone(self, line: str) -> list[str]:
         if self.separator == "\t":
