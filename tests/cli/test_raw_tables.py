@@ -24,6 +24,15 @@ def test_a_european_export_gives_the_clean_file_s_model(run, customers):
     assert np.array_equal(probabilities(run, customers, "untidy.csv"), clean)
 
 
+@pytest.mark.parametrize(("trained", "later"), [".,", ",."])
+def test_a_lone_row_may_have_the_other_decimal_mark(run, trained, later):
+    doses = np.random.default_rng(0).uniform(4, 8, 100)
+    rows = "".join(f"{dose:.2f};{'yes' if dose > 6 else 'no'}\n" for dose in doses)
+    Path("doses.csv").write_text("dose;churn\n" + rows.replace(".", trained))
+    Path("one.csv").write_text(f"dose;note\n4{later}068;a\n")
+    assert probabilities(run, "doses.csv", "one.csv")[0] < 0.5
+
+
 @pytest.mark.parametrize(
     ("line", "text"),
     [

@@ -12,7 +12,7 @@ from ogive.workflow.dataset import Sample
 from ogive.workflow.options import Options
 from ogive.workflow.table_bends import columns_to_bend
 from ogive.workflow.table_features import TableFeatures
-from ogive.workflow.table_tuning import Tuning, add_products, tune
+from ogive.workflow.table_tuning import Tuning, add_products, emphasise
 from ogive.workflow.trials import GAIN_BY_LUCK, Choice, Trial, cross_validate
 
 # A small table can look separable for want of its few hard cases, and overconfidence costs far
@@ -43,11 +43,13 @@ def choose(sample: Sample, options: Options, is_open: bool, progress: Progress) 
     if options.C is not None:
         return Choice(best.options, tuning=Tuning(bent=bent))
 
-    tuning, start = tune(best)
+    emphasis, start = emphasise(best)
+    plain_share = 0.0
     if is_open and not options.l1_ratio and is_small:
         lead = (_plain_loss(trials[0], sample, progress) - best.loss) * len(sample.held_out)
-        tuning = replace(tuning, plain_share=table_hedging.plain_share(lead))
-    return replace(best.as_choice(sample), start=start, tuning=replace(tuning, bent=bent))
+        plain_share = table_hedging.plain_share(lead)
+    tuning = Tuning(best.features.encoding.products, emphasis, bent=bent, plain_share=plain_share)
+    return replace(best.as_choice(sample), start=start, tuning=tuning)
 
 
 def with_limits(choice: Choice, sample: Sample) -> Choice:

@@ -88,13 +88,12 @@ def add_products(trial: Trial, sample: Sample) -> TableFeatures | None:
     return Tuning(products.keep(np.sort(kept))).apply(trial.features, sample.values)
 
 
-def tune(trial: Trial) -> tuple[Tuning, Solution]:
-    """The trial's products with an emphasis for each column, and its solution under that."""
+def emphasise(trial: Trial) -> tuple[dict[tuple[str, ...], float], Solution]:
+    """An emphasis for each column, and the trial's solution under that."""
     encoding, start = trial.features.encoding, trial.solution
     emphasis = {} if trial.options.l1_ratio else _find_emphasis(trial)
     scales = np.append(encoding.with_emphasis(emphasis).scales, 1)  # The intercept comes last.
-    start = replace(start, parameters=start.parameters / scales[:, None])
-    return Tuning(encoding.products, emphasis), start
+    return emphasis, replace(start, parameters=start.parameters / scales[:, None])
 
 
 def _evidence(factors: np.ndarray, residuals: np.ndarray) -> np.ndarray:

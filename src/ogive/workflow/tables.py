@@ -10,6 +10,7 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.features.tables.categories import Category
+from ogive.features.tables.numbers import Number
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.tables import (
@@ -98,16 +99,25 @@ def restore_features(
 def read_for(
     features: TableFeatures, data: Any, options: Options, progress: Progress, *, labelled: bool
 ) -> Iterator[Examples]:
-    return read_by_schema(features.schema, data, options, labelled=labelled)
+    encoders = features.encoding.encoders
+    sizes = {
+        each.column: abs(each.mean) + each.scale for each in encoders if isinstance(each, Number)
+    }
+    return read_by_schema(features.schema, data, options, labelled=labelled, sizes=sizes)
 
 
 def read_by_schema(
-    schema: Schema, data: Any, options: Options, *, labelled: bool
+    schema: Schema,
+    data: Any,
+    options: Options,
+    *,
+    labelled: bool,
+    sizes: dict[str, float] | None = None,
 ) -> Iterator[Examples]:
     target = schema.target if options.target is None else options.target
     # The model has the kinds of its columns, and a position in --categorical may have moved.
     reading = replace(_reading(options), categorical=())
-    reader = TableReader(data, reading, target if labelled else None, schema)
+    reader = TableReader(data, reading, target if labelled else None, schema, sizes)
     if labelled:
         return _labelled(reader.blocks(), reader)
     return (Examples(table, notices=table.notices) for table in reader.blocks())

@@ -32,9 +32,16 @@ _THOUSANDS_POINT = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
 def judge_types(
-    sample: pl.DataFrame, known: dict[str, ColumnType], options: ReadOptions, has_semicolons: bool
+    sample: pl.DataFrame,
+    known: dict[str, ColumnType],
+    sizes: dict[str, float],
+    options: ReadOptions,
+    has_semicolons: bool,
 ) -> tuple[dict[str, ColumnType], list[str]]:
-    """Each column's type, with notices. A `known` column keeps its kind, but not its style."""
+    """Each column's type, with notices. A `known` column keeps its kind, but not its style.
+
+    `sizes` says about how large the known numbers are.
+    """
     plain = _plain_numbers(
         [cells for cells in sample if known.get(cells.name, _NUMBER).kind == "number"]
     )
@@ -49,6 +56,8 @@ def judge_types(
         usual = max(shown, key=shown.__getitem__, default="")
         for name, found in columns.items():
             learned = known[name].style if name in known else ""
+            if kind == "number" and found.style == UNSURE and learned and name in sizes:
+                learned = _likelier_mark(sample[name], learned, found.unit, sizes[name])
             style = chosen or found.style.strip(UNSURE) or usual or learned
             if not style and found.style == UNSURE and kind == "date":
                 style = _guess_order(sample[name])
@@ -173,6 +182,15 @@ def _better_style(readings: dict[str, pl.Series]) -> tuple[str, pl.Series]:
     if better.null_count() < other.null_count():
         return style, better
     return "" if better.equals(other) else UNSURE, better
+
+
+def _likelier_mark(cells: pl.Series, learned: str, unit: str, size: float) -> str:
+    """The mark of training, unless it makes 6068 of 6,068 where numbers are about 6."""
+    other = ".,".replace(learned, "")
+    as_learned, otherwise = (
+        abs(parse_numbers(cells, mark, unit)).sum() for mark in (learned, other)
+    )
+    return other if as_learned > max(otherwise, 30 * size * cells.count()) else learned
 
 
 def _guess_mark(cells: pl.Series, has_semicolons: bool) -> tuple[str, list[str]]:

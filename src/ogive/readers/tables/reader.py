@@ -15,6 +15,7 @@ from ogive.readers.tables.names import find_column, find_columns, match_columns,
 from ogive.readers.tables.numbers import is_missing_word
 from ogive.readers.tables.parsing import merge_spellings, parse
 from ogive.readers.tables.rows import DataRows
+from ogive.readers.tables.sources import Sheet
 from ogive.readers.tables.table import Cells, ColumnType, ReadOptions, Schema, Table
 
 _EVIDENCE_ROWS = 3000
@@ -49,6 +50,7 @@ class TableReader:
         target: The column of labels, by name or position. It is always read as categories.
         learned: The schema of a model's training table. Its columns are then the ones read,
             under its names and as its kinds.
+        sizes: About how large its numbers were, which can tell what the comma in 6,068 is.
     """
 
     def __init__(
@@ -57,13 +59,17 @@ class TableReader:
         options: ReadOptions | None = None,
         target: str | int | None = None,
         learned: Schema | None = None,
+        sizes: dict[str, float] | None = None,
     ) -> None:
         self.options = options or ReadOptions()
         expected = [*(learned.names if learned else []), *([str(target)] if target else [])]
         self.rows = DataRows(data, self.options, expected, not learned or learned.has_header)
         self.names = self._match_names(learned) if learned else self.rows.used_names
         self.target = None if target is None else find_column(target, self.names)
-        self._known = dict(learned.types) if learned else {}
+        self._known, self._sizes = dict(learned.types) if learned else {}, sizes or {}
+        if isinstance(self.rows.source, Sheet):  # Its numbers have points, however it shows them.
+            commas = {name: each for name, each in self._known.items() if each.style == ","}
+            self._known |= {name: each._replace(style=".") for name, each in commas.items()}
         if self.target:
             self._known.setdefault(self.target, TARGET)
         for name in find_columns(self.options.categorical, self.names):
@@ -151,7 +157,7 @@ class TableReader:
                 )
         has_semicolons = getattr(self.rows.source, "separator", "") == ";"
         self._types, self._type_notices = judge_types(
-            sample, self._known, self.options, has_semicolons
+            sample, self._known, self._sizes, self.options, has_semicolons
         )
         for name, found in self._types.items():
             units = found.unit, self._known.get(name, found).unit
