@@ -44,10 +44,8 @@ def choose(sample: Sample, options: Options, is_open: bool, progress: Progress) 
         return Choice(best.options, tuning=Tuning(bent=bent))
 
     emphasis, start = emphasise(best)
-    plain_share = 0.0
-    if is_open and not options.l1_ratio and is_small:
-        lead = (_plain_loss(trials[0], sample, progress) - best.loss) * len(sample.held_out)
-        plain_share = table_hedging.plain_share(lead)
+    is_hedged = is_open and not options.l1_ratio and is_small
+    plain_share = _plain_share(trials[0], best, sample, progress) if is_hedged else 0.0
     tuning = Tuning(best.features.encoding.products, emphasis, bent=bent, plain_share=plain_share)
     return replace(best.as_choice(sample), start=start, tuning=tuning)
 
@@ -70,8 +68,16 @@ def _cautious(trial: Trial, sample: Sample) -> Trial:
     return replace(trial, C=C, loss=float(losses.min()), solution=solution)
 
 
-def _plain_loss(linear: Trial, sample: Sample, progress: Progress) -> float:
-    """The held-out loss of linear features at C = 1."""
-    if linear.path and 1 in linear.path.Cs:
-        return float(linear.path.losses[linear.path.Cs == 1][0])
-    return cross_validate(replace(linear.options, C=1.0), linear.features, sample, progress).loss
+def _plain_share(linear: Trial, best: Trial, sample: Sample, progress: Progress) -> float:
+    """How much linear features at C = 1 count beside the best trial, by their held-out loss."""
+
+    def share_at(loss: float) -> float:
+        return table_hedging.plain_share((loss - best.loss) * len(sample.held_out))
+
+    if (path := linear.path) and 1 in path.Cs:
+        return share_at(path.losses[path.Cs == 1][0])
+    # A path that ends below 1 has turned upward, and wide data is slow to fit at 1.
+    if path and path.Cs[-1] < 1 and not share_at(path.losses[-1]):
+        return 0.0
+    plain = replace(linear.options, C=1.0)
+    return share_at(cross_validate(plain, linear.features, sample, progress).loss)

@@ -18,7 +18,8 @@ from ogive.features.tables.polynomial import Polynomial
 from ogive.features.tables.products import Products
 from ogive.features.tables.standard_scores import StandardScores
 from ogive.features.tables.text import Text
-from ogive.matrix.threads import stream_threads
+from ogive.matrix.base import ranges
+from ogive.matrix.threads import map_threads, stream_threads
 
 _ENCODERS: dict[str, type] = {
     kind.__name__.lower(): kind for kind in (Number, Category, Cycle, Text, Polynomial, Products)
@@ -178,11 +179,14 @@ class TableEncoding:
     def _dense(self, frame: pl.DataFrame) -> np.ndarray:
         matrix = np.zeros((len(frame), self.starts[-1]), np.float32)
         n_rows = min(_BLOCK_ROWS, max(_BLOCK_CELLS // len(self.encoders), 1))
-        for first in range(0, len(frame), n_rows):
-            block, part = matrix[first : first + n_rows], frame.slice(first, n_rows)
+
+        def encode(span: slice) -> None:
+            block, part = matrix[span], frame[span]
             block[:, self._numbers[1]] = self._scores(part)
             for rows, columns, values in self._entries(part):
                 block[rows, columns] = values
+
+        map_threads(encode, ranges(len(frame), n_rows))
         return matrix
 
     def _sparse(self, frame: pl.DataFrame) -> Array:

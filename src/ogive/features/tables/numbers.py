@@ -136,13 +136,14 @@ def spread_quantiles(values: np.ndarray, n_pieces: int) -> np.ndarray:
 def _describe(lines: np.ndarray) -> tuple[list[float], list[float], list[bool]]:
     """Each line's mean and standard deviation, and whether it has a missing value."""
     is_present = ~np.isnan(lines)
-    has_blanks = ~is_present.all(axis=1)
-    where = is_present if has_blanks.any() else True
+    counts, values = np.count_nonzero(is_present, axis=1), np.where(is_present, lines, 0)
     # Dividing first keeps the squares of huge numbers finite.
-    sizes = np.abs(lines).max(axis=1, where=where, initial=1e-300)
-    shrunk = lines / sizes[:, None]
-    means, spreads = shrunk.mean(axis=1, where=where), shrunk.std(axis=1, where=where)
-    return (means * sizes).tolist(), (spreads * sizes).tolist(), has_blanks.tolist()
+    sizes = np.abs(values).max(axis=1, initial=1e-300)
+    values /= sizes[:, None]
+    means = values.sum(axis=1) / counts
+    values -= means[:, None] * is_present
+    spreads = np.sqrt(np.einsum("ji,ji->j", values, values) / counts)
+    return (means * sizes).tolist(), (spreads * sizes).tolist(), (counts < lines.shape[1]).tolist()
 
 
 def _find_knots(values: np.ndarray) -> list[float]:
