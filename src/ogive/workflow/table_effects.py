@@ -16,7 +16,7 @@ from ogive.report.results import Effect
 _MOST_EFFECTS = 12
 _MOST_GROUPS = 10
 _MOST_ROWS = 20_000
-_MOST_CELLS = 10_000_000
+_MOST_CELLS = 3_000_000
 _CLEAR_FALL = 4.0  # standard errors
 _CLEAR_RISE = 0.2  # log-odds
 _BLANK = "(blank)"
@@ -38,8 +38,8 @@ def sample_contributions(
     """
     first, *rest = layers
     weights = first.weights
-    # A byte of text takes about as long as two scores do.
-    text_size = 2 * int(frame.select(pl.col(pl.String)).estimated_size()) // len(frame)
+    # A byte of text takes about as long as a score does.
+    text_size = int(frame.select(pl.col(pl.String)).estimated_size()) // len(frame)
     size = np.clip(_MOST_CELLS // (frame.width * weights.shape[1] + text_size), 200, _MOST_ROWS)
     rows = np.sort(np.random.default_rng(0).permutation(len(frame))[:size])
     outputs = np.broadcast_to(np.arange(weights.shape[1]), (len(rows), weights.shape[1]))

@@ -72,9 +72,10 @@ def _is_identifier(column: pl.Series) -> bool:
 def _why_useless(column: pl.Series) -> str | None:
     if column.null_count() == len(column):
         return "empty"
-    if column[0] == column[-1] and column.n_unique() == 1:
+    if (first := column.item(0)) == column.item(-1) and column.n_unique() == 1:
         return "constant"
-    return "an id" if _is_identifier(column) else None
+    is_fraction = isinstance(first, float) and not first.is_integer()
+    return "an id" if not is_fraction and _is_identifier(column) else None
 
 
 def _fit_encoders(column: pl.Series, number: Number | None) -> list[Encoder]:

@@ -19,7 +19,7 @@ from ogive.errors import InputError
 from ogive.readers.tables.table import Cells
 
 BLOCK_CHARACTERS = 8_000_000
-_HEAD_CHARACTERS = 100_000
+_HEAD_CHARACTERS, _HEAD_CELLS = 100_000, 300_000
 _LONGEST_CELL = 2**30
 # In order of trust: nearly any bytes pass for cp1252, and few by accident for UTF-8.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -49,7 +49,8 @@ class DelimitedFile:
         self.separator = _find_separator(
             list(map(_unwrapped, lines)) if self._is_wrapped else lines
         )
-        self.head = list(islice(self._records(lines, 1), 1000))
+        width = max(line.count(self.separator) for line in lines) + 1
+        self.head = list(islice(self._records(lines, 1), np.clip(_HEAD_CELLS // width, 15, 1000)))
 
     def blocks(self, start: int, width: int) -> Iterator[Cells]:
         """The rows from line `start` on, each with `width` cells."""
