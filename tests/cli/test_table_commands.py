@@ -64,6 +64,13 @@ def test_predictions_keep_the_rows_in_order_with_the_chosen_columns(run, custome
     assert table["reason_1"].str.contains("x1").mean() > 0.4
 
 
+def test_a_kept_column_that_csv_cannot_hold(run, customers, model):
+    frame = pl.read_csv(customers).with_columns(wait=pl.duration(hours=2), tags=pl.lit([1, 2]))
+    frame.write_parquet("typed.parquet")
+    assert run.table("predict", model, "typed.parquet", "--keep", "wait")["wait"][0] == "PT2H"
+    assert "'tags'" in run.error("predict", model, "typed.parquet", "--keep", "tags")
+
+
 @pytest.mark.parametrize(("options", "column"), [((), "p_yes"), (("--rank-by", "no"), "p_no")])
 def test_top_ranks_the_rows(run, customers, model, options, column):
     everyone = run.table("predict", model, customers)

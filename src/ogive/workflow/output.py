@@ -38,7 +38,13 @@ def write_table(blocks: Iterable[pl.DataFrame], path: Path | None) -> None:
 
 def _write_csv(blocks: Iterable[pl.DataFrame], file: IO[str], separator: str = ",") -> None:
     for number, block in enumerate(blocks):
-        text = _without_formulas(block).write_csv(include_header=number == 0, separator=separator)
+        for name, dtype in block.schema.items():
+            if dtype.is_nested() or dtype == pl.Binary:
+                raise InputError(
+                    f"Column {name!r} holds {dtype}. Write a .parquet file to keep it."
+                )
+        block = _without_formulas(block.with_columns(pl.selectors.duration().dt.to_string()))
+        text = block.write_csv(include_header=number == 0, separator=separator)
         if file.isatty():
             text = pl.Series([text]).str.replace_all(_CONTROL, "\ufffd").item()
         file.write(text)

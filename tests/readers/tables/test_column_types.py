@@ -207,6 +207,8 @@ def test_a_later_table_in_other_terms_is_refused():
         read(["5 lb"], learned=read(["5 kg"]).schema)
     with pytest.raises(InputError, match="as plain numbers, but the model learned it in %"):
         read([0.12], learned=read(["12%"]).schema)
+    with pytest.raises(InputError, match="in seconds, but the model learned it in kg"):
+        read([timedelta(1)], learned=read(["5 kg"]).schema)
     with pytest.raises(InputError, match="holds numbers, but has 'red', 'blue'"):
         read(["red", "blue"], learned=read([1.5]).schema)
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from ogive.readers.tables.units import TIMES
 
-_AMOUNT = r"\d+(?:\.\d+)?"
+_AMOUNT = r"[0-9]+(?:\.[0-9]+)?"
 _PARTS = ("year", "month", "week", "day", "hour", "minute", "second")
 _WORDS = {
     part: "|".join(word for word, size in TIMES.items() if size == TIMES[part]) for part in _PARTS
@@ -12,7 +12,7 @@ _WORDS = {
 _DURATION = (
     r"(?i)^(?<minus>-?)(?:PT?)?"
     + "".join(rf"(?:(?<{part}>{_AMOUNT}) ?(?:{_WORDS[part]})s?[,T]? ?)?" for part in _PARTS)
-    + r"\+?(?:(?:(?<h>\d+):)?(?<m>\d+):(?<s>[0-5]\d(?:\.\d+)?))?$"
+    + r"\+?(?:(?:(?<h>[0-9]+):)?(?<m>[0-9]+):(?<s>[0-5][0-9](?:\.[0-9]+)?))?$"
 )
 # Neither a plain number with its unit nor a time of day looks like any of these.
 _TELLING = r"(?i)^PT\d|\d ?[a-z]+,? ?\+?\d|^(?:2[5-9]|[3-9]\d|\d{3,}):|^\d+:\d\d\."

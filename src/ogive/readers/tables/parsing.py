@@ -28,7 +28,7 @@ def parse(
         columns.append(values)
         if values.null_count() > written.null_count():
             rows = (values.is_null() & written.is_not_null()).arg_true()
-            rows = rows.filter(~is_missing_word(written[rows].cast(pl.String)))
+            rows = rows.filter(~is_missing_word(as_text(written[rows])))
             if len(rows):
                 strays[written.name] = rows.to_numpy()
     return pl.DataFrame(columns), strays
@@ -52,6 +52,11 @@ def merge_spellings(categories: pl.Series, column_type: ColumnType) -> pl.Series
     level_of = pl.Series(dtype=enum).clear(cast(int, codes.max() or 0) + 1)
     level_of = level_of.scatter(found["written"].to_physical(), levels.cast(enum))
     return level_of.gather(codes).alias(categories.name)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Polars does not cast durations."""
+    return cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
 
 
 def _cast_plain(cells: pl.DataFrame, types: dict[str, ColumnType]) -> list[pl.Series]:
@@ -82,7 +87,7 @@ def _to_numbers(cells: pl.Series, column_type: ColumnType) -> pl.Series:
 def _to_booleans(cells: pl.Series, column_type: ColumnType) -> pl.Series:
     if cells.dtype == pl.Boolean:
         return cells
-    spellings, rows = spellings_of(cells.cast(pl.String))
+    spellings, rows = spellings_of(as_text(cells))
     return pl.Series([TRUTH.get(word) for word in fold(spellings)], dtype=pl.Boolean).gather(rows)
 
 
@@ -91,7 +96,7 @@ def _to_dates(cells: pl.Series, column_type: ColumnType) -> pl.Series:
         cells = cells.dt.replace_time_zone(None)
     if cells.dtype in (pl.Date, pl.Datetime):
         return cells.cast(DATETIME)
-    written = cells.cast(pl.String)
+    written = as_text(cells)
     dates = parse_dates(written, column_type.style, column_type.first_year)
     if dates.null_count() > cells.null_count():
         dates = dates.fill_null(from_serial(written.cast(pl.Float64, strict=False)))
@@ -101,7 +106,7 @@ def _to_dates(cells: pl.Series, column_type: ColumnType) -> pl.Series:
 def _to_text(cells: pl.Series, column_type: ColumnType) -> pl.Series:
     if cells.dtype == pl.Boolean:
         return cells.cast(pl.String).str.to_titlecase()
-    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+    return as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
 
 
 def _to_categories(cells: pl.Series, column_type: ColumnType) -> pl.Series:

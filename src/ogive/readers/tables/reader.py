@@ -13,7 +13,7 @@ from ogive.progress import Progress, silent
 from ogive.readers.tables.column_types import STATED_CATEGORY, TARGET, judge_types
 from ogive.readers.tables.names import find_column, find_columns, match_columns, suggest_columns
 from ogive.readers.tables.numbers import is_missing_word
-from ogive.readers.tables.parsing import merge_spellings, parse
+from ogive.readers.tables.parsing import as_text, merge_spellings, parse
 from ogive.readers.tables.rows import DataRows
 from ogive.readers.tables.sources import Sheet
 from ogive.readers.tables.table import Cells, ColumnType, ReadOptions, Schema, Table
@@ -164,7 +164,7 @@ class TableReader:
             # A spreadsheet holds 12% as 0.12, so a plain number may or may not be a percentage.
             if len(set(units)) == 2 and (all(units) or "%" in units):
                 now, before = (f"in {unit}" if unit else "as plain numbers" for unit in units)
-                if not is_missing_word(sample[name].cast(pl.String)).all():
+                if not is_missing_word(as_text(sample[name])).all():
                     raise InputError(
                         f"{self.rows.name} has {name!r} {now}, but the model learned it {before}."
                     )
