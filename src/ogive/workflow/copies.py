@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
+from ogive.readers.pictures.copies import copy_ids
 from ogive.workflow.dataset import Dataset
 from ogive.workflow.evaluation import Evaluation
-from ogive.workflow.pictures import copy_ids
 
 
 def misleading_copies(dataset: Dataset, tested: Evaluation | None) -> dict[str, list[list[str]]]:

@@ -1,8 +1,9 @@
 """Which kind of data an input is, and the module that joins that kind's readers and features.
 
-Each of those modules (pictures, tables, libsvm) offers the same five functions:
+Each of those modules (pictures, tables, libsvm) offers the same six functions:
 
     read_training(data, options, progress) -> Examples
+    find_copies(examples) -> a number for each example, equal for copies; or None
     check_test(test, values, classes, options), which refuses a bad test set before training
     fit_features(values, options) -> Features
     restore_features(name, settings, arrays) -> Features

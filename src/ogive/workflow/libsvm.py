@@ -14,6 +14,7 @@ from ogive.readers.examples import Examples, join_labels
 from ogive.readers.libsvm import read_libsvm
 from ogive.workflow.classes import match
 from ogive.workflow.options import Options
+from ogive.workflow.repeats import first_equal_rows
 
 
 def read_training(data: Path, options: Options, progress: Progress) -> Examples:
@@ -23,6 +24,18 @@ def read_training(data: Path, options: Options, progress: Progress) -> Examples:
         raise InputError(f"The labels in {data} are measurements, not classes.")
     values = sparse.vstack([block.values for block in blocks], format="csr")
     return Examples(values, labels, notices=blocks[0].notices)
+
+
+def find_copies(examples: Examples) -> np.ndarray | None:
+    """Rows of only a few values are equal by chance."""
+    assert examples.labels is not None
+    X = examples.values
+    if X.nnz < 5 * len(examples):
+        return None
+    # Any factors will do that have no simple relation to each other.
+    mixed = X.data * np.sin(X.indices + 1.0)
+    fingerprints = sparse.csr_array((mixed, X.indices, X.indptr), X.shape).sum(axis=1)
+    return first_equal_rows(fingerprints, examples.labels.codes)
 
 
 def check_test(test: Path, values: sparse.csr_array, classes: list[str], options: Options) -> None:

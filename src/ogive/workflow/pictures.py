@@ -17,7 +17,7 @@ from ogive.network import Layer
 from ogive.progress import Progress
 from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.pictures.collection import Collection, read_batches
-from ogive.readers.pictures.copies import copy_ids as copy_ids
+from ogive.readers.pictures.copies import copy_ids
 from ogive.readers.pictures.finding import find_parts, find_pictures
 from ogive.workflow.classes import match
 from ogive.workflow.options import Options
@@ -93,6 +93,11 @@ def read_for(
 ) -> Iterator[Examples]:
     seen_by = features.backbone if isinstance(features, PretrainedFeatures) else features
     return _read(find_pictures(data, labelled=labelled), seen_by, progress)
+
+
+def find_copies(examples: Examples) -> np.ndarray:
+    assert examples.fingerprints is not None
+    return copy_ids(examples.fingerprints)
 
 
 def check_test(test: Any, values: np.ndarray, classes: list[str], options: Options) -> None:

@@ -16,7 +16,7 @@ def deal(labels: np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndarray
         _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
         fold = deal(labels[first_rows], None, seed)[group_of_row]
         # Copies under two labels can still gather a whole class in one fold.
-        classes, _ = np.unique(np.stack([labels, fold]), axis=1)
+        classes = np.unique(labels.astype(np.int64) * (N_FOLDS + 1) + fold + 1) // (N_FOLDS + 1)
         is_alone = np.bincount(classes)[labels] == 1
         return np.where(np.isin(group_of_row, group_of_row[is_alone]), -1, fold)
     rng = np.random.default_rng(seed)

@@ -28,6 +28,7 @@ from ogive.spelling import spellings_of
 from ogive.workflow.classes import match
 from ogive.workflow.kinds import name_of
 from ogive.workflow.options import Options
+from ogive.workflow.repeats import copied_table_rows
 from ogive.workflow.splits import Folds
 from ogive.workflow.table_effects import find_effects
 from ogive.workflow.table_features import TableFeatures
@@ -60,6 +61,12 @@ def read_training(data: Any, options: Options, progress: Progress) -> Examples:
     table = reader.read(columns, progress=progress)
     check_target(table.frame[_target(table)])
     return next(_labelled([table], reader))
+
+
+def find_copies(examples: Examples) -> np.ndarray | None:
+    assert examples.labels is not None
+    table: Table = examples.values
+    return copied_table_rows(table.frame.drop(_target(table)), examples.labels.codes)
 
 
 def pass_over(

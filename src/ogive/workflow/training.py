@@ -56,6 +56,11 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
     with ExitStack() as cleanup:
         dataset = _read(kind, data, chosen, cleanup, progress)
         notices += dataset.examples.notices + _settle_classes(dataset, data, chosen)
+        if dataset.groups is not None and kind != "pictures":
+            n_copies = len(dataset.groups) - len(np.unique(dataset.groups))
+            notices.append(
+                f"Copies of earlier rows: {n_copies:,}. They were kept, and held out together."
+            )
         if test is not None:
             module_for(kind).check_test(test, dataset.examples.values, dataset.labels.names, chosen)
         model = _train(kind, dataset, data, test is None, chosen, progress)
@@ -80,7 +85,7 @@ def _read(
 
         return read_streamed(data, options, cleanup, progress)
     examples = module_for(kind).read_training(data, options, progress)
-    groups = module_for(kind).copy_ids(examples.fingerprints) if kind == "pictures" else None
+    groups = module_for(kind).find_copies(examples)
     return Dataset(examples.labels, examples, np.arange(len(examples)), groups=groups)
 
 

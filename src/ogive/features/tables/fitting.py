@@ -27,7 +27,7 @@ def fit_encoding(
 
     The numbers and dates named in `curved` get a curve.
     """
-    useless = {column.name: _why_useless(column) for column in frame}
+    useless = {column.name: why_useless(column) for column in frame}
     kinds = frame.schema
     measured = [
         name
@@ -69,7 +69,7 @@ def _is_identifier(column: pl.Series) -> bool:
     return bool(is_counter and (numbers.min() <= 10 or (np.diff(numbers) > 0).all()))
 
 
-def _why_useless(column: pl.Series) -> str | None:
+def why_useless(column: pl.Series) -> str | None:
     if column.null_count() == len(column):
         return "empty"
     if (first := column.item(0)) == column.item(-1) and column.n_unique() == 1:

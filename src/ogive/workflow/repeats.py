@@ -1,0 +1,50 @@
+"""Telling copied rows, which would give held-out answers away, from rows equal by chance.
+
+Copies come of oversampling, or of joining files that overlap. Rows that are equal by chance will
+come again in new data, so they are held out like any other.
+"""
+
+import numpy as np
+import polars as pl
+
+from ogive.features.tables.fitting import why_useless
+
+_FEWEST_REPEATS = 0.01
+# Where the usual row recurs more often than this, rows are kinds of example, not examples.
+_MOST_COPIES = 5
+_CHANCE_OF_A_TWIN = 0.05
+
+
+def first_equal_rows(fingerprints: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
+    """For each row, the first with its fingerprint. None unless enough of them look like copies."""
+    if pl.Series(fingerprints).n_unique() == len(labels):
+        return None
+    _, firsts, group, sizes = np.unique(fingerprints, True, True, True)
+    rows, counts = np.arange(len(labels)), np.bincount(labels)
+    # A very common row, such as an empty one, would unbalance whichever side it stayed on.
+    first = np.where(sizes[group] > max(len(labels) / 20, 10), rows, firsts[group])
+    repeats = np.flatnonzero(first != rows)
+    if (np.bincount(labels[repeats], minlength=len(counts)) <= _FEWEST_REPEATS * counts).all():
+        return None
+    # Copies share their label far more often than strangers do.
+    differing, by_chance = labels[repeats] != labels[first[repeats]], 1 - counts / len(labels)
+    do_agree = differing.sum() <= by_chance[labels[repeats]].sum() / 4
+    return first if do_agree and np.median(sizes) <= _MOST_COPIES else None
+
+
+def copied_table_rows(inputs: pl.DataFrame, labels: np.ndarray) -> np.ndarray | None:
+    """`first_equal_rows`, whatever their ids, in a table too varied for rows to meet by chance."""
+    inputs = pl.DataFrame([column for column in inputs if not why_useless(column)])
+    if not inputs.width:
+        return None
+    first = first_equal_rows(inputs.hash_rows().to_numpy(), labels)
+    if first is None or pl.String in inputs.dtypes:
+        return first
+    distinct = inputs[np.unique(first)]
+    twins = len(distinct) * np.prod([_chance_of_a_match(column) for column in distinct])
+    return first if twins < _CHANCE_OF_A_TWIN else None
+
+
+def _chance_of_a_match(column: pl.Series) -> float:
+    shares = column.unique_counts().to_numpy() / len(column)
+    return float(shares @ shares)
