@@ -75,6 +75,7 @@ def test_any_duration_comes_back(seconds, kind):
 def test_bounds_and_recurring_words_leave_a_measurement_numeric():
     measured = [f"{number}.5" for number in range(1, 41)]
     assert values(measured + ["<1"] * 30 + ["90+"])[-2:] == [1, 90]
+    assert "'<1'" in read([*measured, "<1"]).notices[0]
     assert values(measured + ["#DIV/0!"] * 60)[-2:] == [None, None]
     table = read(measured + ["refused"] * 20)
     assert table.frame["x"].null_count() == 20

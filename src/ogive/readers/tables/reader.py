@@ -16,6 +16,7 @@ from ogive.readers.tables.numbers import is_missing_word
 from ogive.readers.tables.parsing import as_text, merge_spellings, parse
 from ogive.readers.tables.rows import DataRows
 from ogive.readers.tables.sources import Sheet
+from ogive.readers.tables.styles import settle_styles
 from ogive.readers.tables.table import Cells, ColumnType, ReadOptions, Schema, Table
 
 _EVIDENCE_ROWS = 3000
@@ -156,9 +157,11 @@ class TableReader:
                     "Leave it out with --drop."
                 )
         has_semicolons = getattr(self.rows.source, "separator", "") == ";"
-        self._types, self._type_notices = judge_types(
-            sample, self._known, self._sizes, self.options, has_semicolons
+        types, self._type_notices = judge_types(sample, self._known)
+        self._types, notices = settle_styles(
+            sample, types, self._known, self._sizes, self.options, has_semicolons
         )
+        self._type_notices += notices
         for name, found in self._types.items():
             units = found.unit, self._known.get(name, found).unit
             # A spreadsheet holds 12% as 0.12, so a plain number may or may not be a percentage.
