@@ -9,6 +9,7 @@ from PIL import Image
 from ogive.errors import InputError
 from ogive.readers.pictures.collection import read_batches
 from ogive.readers.pictures.finding import find_parts, find_pictures
+from ogive.workflow.pictures import find_split
 from tests.pictures import class_folders, photo
 
 PICTURES = np.random.default_rng(0).integers(0, 256, (6, 8, 8, 3), np.uint8)
@@ -104,6 +105,25 @@ def test_classes_that_only_sound_like_parts_stay_classes(tmp_path):
 def test_a_folder_unpacked_inside_its_namesake_is_found(tmp_path):
     inner = class_folders(tmp_path / "photos/photos", 1)
     assert find_parts(tmp_path / "photos") == (inner, None)
+
+
+def test_training_looks_inside_a_lone_folder_of_any_name(tmp_path):
+    inner = class_folders(tmp_path / "archive/PetImages", 1)
+    assert find_split(tmp_path) == (inner, None)
+
+
+@pytest.mark.parametrize(
+    "parts", [("trainset", "testdata"), ("train", "holdout"), ("train/images", "val/images")]
+)
+def test_other_names_of_a_split(tmp_path, parts):
+    folders = tuple(class_folders(tmp_path / part, 1) for part in parts)
+    assert find_parts(tmp_path) == folders
+
+
+def test_a_test_set_of_one_class_keeps_its_name(tmp_path):
+    class_folders(tmp_path / "train", 1)
+    class_folders(tmp_path / "test/red", 1)
+    assert find_pictures(tmp_path, labelled=True).labels.names == ["red"]
 
 
 def test_a_class_may_be_called_train(tmp_path):

@@ -19,6 +19,7 @@ from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.pictures.collection import Collection, read_batches
 from ogive.readers.pictures.copies import copy_ids
 from ogive.readers.pictures.finding import find_parts, find_pictures
+from ogive.readers.pictures.folders import unwrapped
 from ogive.workflow.classes import match
 from ogive.workflow.options import Options
 
@@ -50,7 +51,8 @@ def settle(options: Options) -> tuple[Options, list[str]]:
 
 def find_split(path: Path) -> tuple[Path, Path | None]:
     """The training and test parts of a folder or an archive, or else the path and None."""
-    training, test = find_parts(path)
+    # Elsewhere a lone folder may be a class, but training needs two.
+    training, test = find_parts(unwrapped(path) if path.is_dir() else path)
     if training != path:
         logger.info("Found %s%s.", training, f" and {test}" if test else "")
     return training, test

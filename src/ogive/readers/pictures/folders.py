@@ -18,8 +18,13 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "lost+fo
 
 def split_folder(folder: Path) -> tuple[Path, Path | None]:
     """The training and test parts of a folder that holds train/, or else the folder and None."""
-    parts = _subfolders(folder := _unwrapped(folder))
+    if _subfolders(folder) == [folder / folder.name]:
+        folder = unwrapped(folder)
+    parts = _subfolders(folder)
     training, test = _part(parts, TRAINING_NAMES), _part(parts, TEST_NAMES)
+    training = training and unwrapped(training)
+    if training and test and not _share_a_class(training, test):  # It may hold just one class.
+        test = unwrapped(test)
     # Classes such as train_station and test_tube can hold folders too, but not the same ones.
     if training and (all(map(_is_named_as_a_part, parts)) or _share_a_class(training, test)):
         return training, test
@@ -30,7 +35,7 @@ def _part(folders: list[Path], names: tuple[str, ...]) -> Path | None:
     """A "train" without class folders is itself a class, perhaps beside "bus"."""
     plainest_first = sorted(folders, key=lambda folder: len(folder.name))
     named = (part for name in names for part in plainest_first if name in words_of(part.name))
-    return next(map(_unwrapped, filter(_subfolders, named)), None)
+    return next(filter(_subfolders, named), None)
 
 
 def _share_a_class(training: Path, test: Path | None) -> bool:
@@ -48,10 +53,12 @@ def _is_a_bare_split(classes: list[str]) -> bool:
     return not names.isdisjoint(TRAINING_NAMES) and not names.isdisjoint(TEST_NAMES)
 
 
-def _unwrapped(folder: Path) -> Path:
-    """Unpacking photos.zip often gives photos/photos/."""
-    inner = folder / folder.name
-    return inner if _subfolders(folder) == [inner] and _subfolders(inner) else folder
+def unwrapped(folder: Path) -> Path:
+    """Without the folders that hold only one other, as unpacking often leaves, down to a choice."""
+    inner = folder
+    while len(below := _subfolders(inner)) == 1 and not below[0].is_symlink():
+        inner = below[0]
+    return inner if len(below) > 1 else folder
 
 
 def find_labelled(folder: Path) -> Collection:
