@@ -9,6 +9,7 @@ import polars as pl
 
 from ogive.features.tables.fitting import why_useless
 
+# With a smaller share of every class repeated, no figure moves by much.
 _FEWEST_REPEATS = 0.01
 # Where the usual row recurs more often than this, rows are kinds of example, not examples.
 _MOST_COPIES = 5
@@ -19,7 +20,7 @@ def first_equal_rows(fingerprints: np.ndarray, labels: np.ndarray) -> np.ndarray
     """For each row, the first with its fingerprint. None unless enough of them look like copies."""
     if pl.Series(fingerprints).n_unique() == len(labels):
         return None
-    _, firsts, group, sizes = np.unique(fingerprints, True, True, True)
+    _, firsts, group, sizes = np.unique_all(fingerprints)
     rows, counts = np.arange(len(labels)), np.bincount(labels)
     # A very common row, such as an empty one, would unbalance whichever side it stayed on.
     first = np.where(sizes[group] > max(len(labels) / 20, 10), rows, firsts[group])
@@ -43,6 +44,13 @@ def copied_table_rows(inputs: pl.DataFrame, labels: np.ndarray) -> np.ndarray | 
     distinct = inputs[np.unique(first)]
     twins = len(distinct) * np.prod([_chance_of_a_match(column) for column in distinct])
     return first if twins < _CHANCE_OF_A_TWIN else None
+
+
+def describe_copies(first: np.ndarray | None) -> list[str]:
+    if first is None:
+        return []
+    count = len(first) - len(np.unique(first))
+    return [f"Copies of earlier rows: {count:,}. They were kept, and held out together."]
 
 
 def _chance_of_a_match(column: pl.Series) -> float:

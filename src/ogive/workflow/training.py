@@ -24,6 +24,7 @@ from ogive.workflow.metrics import measure
 from ogive.workflow.model import Model
 from ogive.workflow.notices import announce
 from ogive.workflow.options import Options
+from ogive.workflow.repeats import describe_copies
 from ogive.workflow.splits import N_FOLDS, deal
 
 # Features learned from this many rows are kept for the refit: a fifth more would not move them.
@@ -56,11 +57,7 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
     with ExitStack() as cleanup:
         dataset = _read(kind, data, chosen, cleanup, progress)
         notices += dataset.examples.notices + _settle_classes(dataset, data, chosen)
-        if dataset.groups is not None and kind != "pictures":
-            n_copies = len(dataset.groups) - len(np.unique(dataset.groups))
-            notices.append(
-                f"Copies of earlier rows: {n_copies:,}. They were kept, and held out together."
-            )
+        notices += [] if kind == "pictures" else describe_copies(dataset.groups)
         if test is not None:
             module_for(kind).check_test(test, dataset.examples.values, dataset.labels.names, chosen)
         model = _train(kind, dataset, data, test is None, chosen, progress)

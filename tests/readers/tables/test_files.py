@@ -135,6 +135,11 @@ def test_a_line_break_in_the_middle_column_parts_no_row(read):
     assert read(as_text(rows, delimiter="\t")).frame["b"].to_list() == [2, 4]
 
 
+def test_a_wide_table_may_end_in_a_row_that_starts_blank(read):
+    rows = [[f"gene {j}" for j in range(1200)], *[[1.5] * 1200] * 40, [""] * 1199 + [2.5]]
+    assert read(as_text(rows)).frame.row(-1)[-1] == 2.5
+
+
 def test_a_compressed_file(read):
     assert read(gzip.compress(CLEAN.encode()), "table.csv.gz").frame.equals(read(CLEAN).frame)
 

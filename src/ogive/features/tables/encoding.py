@@ -172,9 +172,9 @@ class TableEncoding:
                 yield Entries(rows, columns + start, values * scale)
 
     def _scores(self, block: pl.DataFrame) -> np.ndarray:
-        """A row of standard scores for each row."""
+        """A line of standard scores for each number."""
         scores, places = self._numbers
-        return (scores.of(block) * self.scales[places, None]).T
+        return scores.of(block) * self.scales[places, None]
 
     def _dense(self, frame: pl.DataFrame) -> np.ndarray:
         matrix = np.zeros((len(frame), self.starts[-1]), np.float32)
@@ -182,7 +182,7 @@ class TableEncoding:
 
         def encode(span: slice) -> None:
             block, part = matrix[span], frame[span]
-            block[:, self._numbers[1]] = self._scores(part)
+            block[:, self._numbers[1]] = self._scores(part).T
             for rows, columns, values in self._entries(part):
                 block[rows, columns] = values
 
@@ -193,15 +193,11 @@ class TableEncoding:
         from scipy import sparse
 
         def encode(block: pl.DataFrame) -> Array:
-            scores = self._scores(block).T
+            scores = self._scores(block)
             lines, rows = scores.nonzero()
-            parts = (
-                Entries(rows, self._numbers[1][lines], scores[lines, rows]),
-                *self._entries(block),
-            )
-            rows, columns, values = zip(
-                *(np.broadcast_arrays(*part) for part in parts), strict=True
-            )
+            standard = Entries(rows, self._numbers[1][lines], scores[lines, rows])
+            entries = (np.broadcast_arrays(*part) for part in (standard, *self._entries(block)))
+            rows, columns, values = zip(*entries, strict=True)
             cells = np.concatenate(rows, dtype=np.int32), np.concatenate(columns, dtype=np.int32)
             shape = len(block), self.starts[-1]
             return sparse.csr_array((np.concatenate(values, dtype=np.float32), cells), shape)

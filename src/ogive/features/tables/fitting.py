@@ -27,21 +27,16 @@ def fit_encoding(
 
     The numbers and dates named in `curved` get a curve.
     """
-    useless = {column.name: why_useless(column) for column in frame}
-    kinds = frame.schema
-    measured = [
-        name
-        for name in useless
-        if not useless[name] and isinstance(kinds[name], pl.Float64 | pl.Datetime)
-    ]
+    dropped = {column.name: reason for column in frame if (reason := why_useless(column))}
+    useful = [column for column in frame if column.name not in dropped]
+    measured = [each.name for each in useful if isinstance(each.dtype, pl.Float64 | pl.Datetime)]
     numbers = {each.column: each for each in Number.fit_all(frame, measured, curved, limits or {})}
     encoders: list[Encoder] = []
-    dropped = {}
-    for column in frame:
-        if found := not useless[column.name] and _fit_encoders(column, numbers.get(column.name)):
+    for column in useful:
+        if found := _fit_encoders(column, numbers.get(column.name)):
             encoders += found
         else:
-            dropped[column.name] = useless[column.name] or "too few of its values repeat"
+            dropped[column.name] = "too few of its values repeat"
     if not encoders:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(dropped.items())[:10])
         raise InputError(f"No column is left to learn from. {reasons}".strip())

@@ -89,16 +89,12 @@ class Number:
 def find_limits(frame: pl.DataFrame) -> Limits:
     """The range of each number that varies, widened on either side by its own length."""
     numbers = frame.select(pl.selectors.float())
-    ranges = zip(numbers.columns, *map(_first_row, (numbers.min(), numbers.max())), strict=True)
+    lows, highs = (row.to_numpy().ravel().tolist() for row in (numbers.min(), numbers.max()))
     return {
         name: [2 * low - high, 2 * high - low]
-        for name, low, high in ranges
+        for name, low, high in zip(numbers.columns, lows, highs, strict=True)
         if low < high and math.isfinite(3 * max(-low, high))
     }
-
-
-def _first_row(frame: pl.DataFrame) -> list[float]:
-    return frame.to_numpy().ravel().tolist()
 
 
 def as_numbers(column: pl.Series) -> np.ndarray:

@@ -19,7 +19,7 @@ class Terms(NamedTuple):
     """
     Attributes:
         found: A `row` and a `key` for each time that a term occurs.
-        words: What numbers the words. The first is "", the second word of a term that has one.
+        words: Gives each word its number. Zero is "", which pads a term of one word.
     """
 
     found: pl.DataFrame

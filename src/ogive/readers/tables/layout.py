@@ -78,8 +78,9 @@ def repeated_headers(frame: pl.DataFrame, header: list[str]) -> np.ndarray:
 
 def footer_rows(cells: Cells, is_whole: bool) -> Iterator[tuple[int, str]]:
     """The totals and notes that end a table, from the bottom up: each row, and what it is."""
-    frame = cells.frame[:, :200]
-    tail = [[(cell or "").strip() for cell in row] for row in frame.tail(100).rows()]
+    frame = cells.frame
+    last_rows = frame.tail(100 if frame.width < 1000 else 3 * _MOST_FOOTER_ROWS).rows()
+    tail = [[(cell or "").strip() for cell in row] for row in last_rows]
     for row in range(len(frame) - 1, max(len(frame) - 1 - _MOST_FOOTER_ROWS, 1), -1):
         last = tail.pop()
         if _is_total(last, tail) or (is_whole and _is_sum(last, tail, frame.head(row))):
