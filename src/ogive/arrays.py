@@ -24,4 +24,8 @@ def namespace(values: Array) -> Any:
 
 
 def to_numpy(values: Array) -> np.ndarray:
-    return values.detach().cpu().numpy() if is_tensor(values) else np.asarray(values)
+    if not is_tensor(values):
+        return np.asarray(values)
+    values = values.detach().cpu()
+    is_narrow = values.is_floating_point() and values.element_size() < 4
+    return (values.float() if is_narrow else values).numpy()  # NumPy has no bfloat16.

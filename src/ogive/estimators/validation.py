@@ -29,6 +29,8 @@ def check_features(estimator: Any, X: Any, reset: bool, finite: bool = True) -> 
     if is_tensor(X) or is_dask(X) or isinstance(X, Matrix):
         if len(X.shape) != 2:
             raise InputError(f"X must have rows and columns, but its shape is {tuple(X.shape)}.")
+        if is_tensor(X):
+            _check_tensor(X, may_be_empty=not reset)
         # Only the columns are checked, so that nothing is moved or computed.
         columns = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
         validate_data(estimator, columns, reset=reset, skip_check_array=True)
@@ -36,6 +38,15 @@ def check_features(estimator: Any, X: Any, reset: bool, finite: bool = True) -> 
     return validate_data(
         estimator, X, reset=reset, accept_sparse=["csr", "csc", "coo"], ensure_all_finite=finite
     )
+
+
+def _check_tensor(X: Array, may_be_empty: bool) -> None:
+    if "sparse" in str(X.layout):
+        raise InputError("X is a sparse tensor. Pass X.to_dense(), or a SciPy sparse array.")
+    if X.is_complex():
+        raise InputError("X holds complex numbers, but they must be real.")
+    if not (X.numel() or may_be_empty):
+        raise InputError(f"X is empty: its shape is {tuple(X.shape)}.")
 
 
 def _refuse_transposed(shape: tuple[int, int], n_columns: int, estimator: Any) -> None:

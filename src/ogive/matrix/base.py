@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, namespace
 from ogive.matrix.threads import stream_threads
 
 Rows: TypeAlias = slice | np.ndarray
@@ -102,6 +102,11 @@ class LocalMatrix(Matrix):
     def place(self, values: Array, dtype: Any = None) -> Array:
         """`values` on the device that holds the rows."""
         return np.asarray(values, dtype)
+
+    def empty(self, shape: tuple[int, ...], dtype: Any) -> Array:
+        """An unfilled array on that device."""
+        like = self.place(np.empty(0, dtype))
+        return namespace(like).empty(shape, dtype=like.dtype, device=like.device)
 
     @cached_property
     def _cached_rows(self) -> int:

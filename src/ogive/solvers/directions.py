@@ -63,7 +63,7 @@ def _drawn_rows(
     part: LocalMatrix, targets: Targets, scores: Array, draw: Draw
 ) -> tuple[Any, Array]:
     """Rows drawn by their mean curvature over the classes, and the weight of each."""
-    means = part_curvatures(part, targets, scores, np.float32).mean(axis=1, dtype=float)
+    means = to_numpy(part_curvatures(part, targets, scores, np.float32).mean(1, dtype=float))
     index, counts = draw(means)
     return index, means if index is None else means[index] * counts
 

@@ -43,7 +43,7 @@ def _pair_curvatures(
     part: LocalMatrix, targets: Targets, scores: Array, floor: float
 ) -> Iterator[np.ndarray]:
     if scores.shape[1] == 1:
-        yield part_curvatures(part, targets, scores, floor=floor)[:, 0]
+        yield to_numpy(part_curvatures(part, targets, scores, floor=floor))[:, 0]
     else:
         for first, second in combinations(_weighted_chances(targets, scores, floor), 2):
             yield first * second

@@ -41,11 +41,8 @@ class Targets(NamedTuple):
 
 def _empty_scores(part: LocalMatrix, n_outputs: int, dtype: Any) -> Array:
     """NumPy sums quickly only along a long axis, so a few classes are stored class by class."""
-    like = part.place(np.empty(0, dtype))
-    xp, shape = namespace(like), (part.shape[0], n_outputs)
-    if n_outputs < 64:
-        return xp.empty(shape[::-1], dtype=like.dtype, device=like.device).T
-    return xp.empty(shape, dtype=like.dtype, device=like.device)
+    shape = part.shape[0], n_outputs
+    return part.empty(shape[::-1], dtype).T if n_outputs < 64 else part.empty(shape, dtype)
 
 
 def measure(

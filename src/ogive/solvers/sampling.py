@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Array, to_numpy
+from ogive.arrays import Array, namespace, to_numpy
 from ogive.matrix.base import LocalMatrix, PerPart, Sums
 from ogive.matrix.products import few_rows, squared
 from ogive.matrix.sparse_kernels import row_peaks
@@ -47,14 +47,14 @@ def part_curvatures(
     scores: Array,
     dtype: Any = np.float64,
     floor: float = CURVATURE_FLOOR,
-) -> np.ndarray:
+) -> Array:
     """`row_curvatures` of a whole part, computed in cache. None is subnormal in `dtype`."""
-    curvatures, least = np.empty(scores.shape, dtype), np.finfo(dtype).tiny ** (2 / 3)
+    curvatures, least = part.empty(scores.shape, dtype), float(np.finfo(dtype).tiny) ** (2 / 3)
     for rows in part.score_blocks(scores.shape[1]):
-        found = to_numpy(row_curvatures(targets, scores, rows, floor))
+        block = curvatures[rows]
+        block[:] = row_curvatures(targets, scores, rows, floor)
         # A row without weight must not lend a trace of curvature to a column that has no other.
-        trace = least if targets.weights is None else least * (found > 0)
-        np.add(found, trace, out=curvatures[rows], dtype=dtype)
+        block += least if targets.weights is None else least * part.place(block > 0, dtype)
     return curvatures
 
 
@@ -73,7 +73,7 @@ def _dense_rarity(part: LocalMatrix) -> Array:
     largest = np.empty(n_rows)
     for rows in part.blocks():
         scores = abs((part.rows(rows)[:, columns] - middle) * scale)
-        largest[rows] = to_numpy(scores).max(axis=1)
+        largest[rows] = to_numpy(namespace(scores).max(scores, axis=1))
     return np.minimum(largest, 1e15) ** 2
 
 
