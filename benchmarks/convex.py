@@ -25,7 +25,8 @@ RAW = ["newton-cholesky", "glum", "newton-cg", "intelex newton-cg"]
 PIXELS = ["newton-cg", "intelex newton-cg", "intelex lbfgs", "lbfgs"]
 # These penalise an intercept, so they race without one.
 SPARSE_L2 = ["Snap ML dual", "LIBLINEAR primal", "LIBLINEAR dual", "newton-cg", "newton-cholesky"]
-SPARSE_L1 = ["LIBLINEAR L1", "liblinear", "skglm", "adelie", "Snap ML primal"]
+SPARSE_L1 = ["LIBLINEAR L1", "newton-cd", "skglm", "adelie", "Snap ML primal"]
+ELASTIC_NET = ["newton-cd", "adelie", "skglm"]
 NO_INTERCEPT = {"fit_intercept": False}
 
 
@@ -45,13 +46,13 @@ def text() -> Iterator[Result]:
         "text, L2, intercept", replace(problem, fit_intercept=True), ["newton-cg", "lbfgs"], 3
     )
     yield race("text, L1", replace(problem, C=1, l1_ratio=1), SPARSE_L1, 2)
-    yield race("text, elastic net", replace(problem, C=1, l1_ratio=0.5), ["skglm", "adelie"])
+    yield race("text, elastic net", replace(problem, C=1, l1_ratio=0.5), ELASTIC_NET)
 
 
 def wide_l1() -> Iterator[Result]:
     problem = problems.neighbours(C=0.1, l1_ratio=1, **NO_INTERCEPT)
-    yield race("wide, L1", problem, ["adelie", "skglm", "LIBLINEAR L1"], 4)
-    yield race("wide, elastic net", replace(problem, l1_ratio=0.5), ["adelie", "skglm"])
+    yield race("wide, L1", problem, [*ELASTIC_NET, "LIBLINEAR L1"], 4)
+    yield race("wide, elastic net", replace(problem, l1_ratio=0.5), ELASTIC_NET)
 
 
 def libsvm() -> Iterator[Result]:
@@ -60,11 +61,10 @@ def libsvm() -> Iterator[Result]:
         yield race(f"{name}, L2", replace(problem, **NO_INTERCEPT), SPARSE_L2[1:] + SPARSE_L2[:1])
         yield race(f"{name}, L2, intercept", problem, [*RAW[:3], "lbfgs"])
         lasso = replace(problem, l1_ratio=1)
-        yield race(
-            f"{name}, L1", replace(lasso, **NO_INTERCEPT), ["adelie", "glum", *SPARSE_L1[:3]]
-        )
+        peers = ["newton-cd-gram", "glum", *SPARSE_L1[:4]]
+        yield race(f"{name}, L1", replace(lasso, **NO_INTERCEPT), peers)
         # With an intercept, glum does not finish on w8a, and adelie gives up.
-        peers = ["glum", "skglm"] if name == "a9a" else ["skglm"]
+        peers = ["newton-cd-gram", "newton-cd", "skglm"] + ["glum"] * (name == "a9a")
         yield race(f"{name}, L1, intercept", lasso, peers)
 
 
@@ -72,7 +72,7 @@ def newsgroups() -> Iterator[Result]:
     news = problems.libsvm("news20.t")
     yield race("news20.t, L2", replace(news, **NO_INTERCEPT), ["newton-cg"])
     yield race("news20.t, L2, intercept", news, ["newton-cg"])
-    yield race("news20.t, softmax L1", replace(news, l1_ratio=1), ["saga"], limit=5)
+    yield race("news20.t, softmax L1", replace(news, l1_ratio=1), ["newton-cd", "saga"], limit=5)
 
 
 def shapes() -> Iterator[Result]:
@@ -92,7 +92,9 @@ def shapes() -> Iterator[Result]:
         yield race("easy, {:,} x {:,}, {} classes".format(*shape), easy(*shape, seed=1), EASY[:2])
     for shape in [(1000, 20), (20_000, 20)]:
         lasso = easy(*shape, seed=1, l1_ratio=1, fit_intercept=False)
-        yield race("easy, {:,} x {:,}, L1".format(*shape), lasso, ["LIBLINEAR L1", "skglm"])
+        yield race(
+            "easy, {:,} x {:,}, L1".format(*shape), lasso, ["newton-cd-gram", *SPARSE_L1[:3]]
+        )
     for shape in [(10_000, 30), (20_000, 1000)]:
         yield race("raw, {:,} x {:,}".format(*shape), raw(*shape, seed=1), RAW[:2])
     yield race("raw, 100,000 x 20, 5 classes", raw(100_000, 20, 5, seed=1), RAW[:1])
@@ -140,9 +142,9 @@ def cross_validation() -> Iterator[Result]:
     best = values(LogisticRegressionCV(Cs=Cs, tol=1e-11).fit(problem.X, problem.y))
     ours = LogisticRegressionCV(Cs=Cs)
     seconds = best_time(lambda: ours.fit(problem.X, problem.y), 4)
-    settings = {"l1_ratios": (0,), "scoring": "neg_log_loss", "use_legacy_attributes": False}
+    settings = {"alphas": 1 / Cs, "scoring": "neg_log_loss", "solver": "newton-cg"}
     for tol in (1e-4, 3e-5, 1e-5, 3e-6, 1e-6, 1e-7):
-        peer = linear_model.LogisticRegressionCV(Cs=Cs, solver="newton-cg", tol=tol, **settings)
+        peer = linear_model.LogisticRegressionCV(tol=tol, **settings)
         with warnings.catch_warnings(action="ignore"):
             peer_seconds = best_time(lambda peer=peer: peer.fit(problem.X, problem.y))
         if (values(peer) / best).max() <= 1 + GAP:

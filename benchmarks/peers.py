@@ -28,15 +28,36 @@ def _fitting(model: Any, problem: Problem) -> Fit:
 def scikit_learn(solver: str, problem: Problem, tol: float) -> Fit:
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(solver=solver, tol=tol, max_iter=5000, **problem.settings)
+    settings = problem.settings
+    model = LogisticRegression(
+        alpha=1 / settings.pop("C"), solver=solver, tol=tol, max_iter=5000, **settings
+    )
     return _fitting(model, problem)
 
 
 def intelex(solver: str, problem: Problem, tol: float) -> Fit:
-    from sklearnex.linear_model import LogisticRegression
+    """Its estimator does not run on scikit-learn 1.10, so this calls the solver behind it."""
+    from daal4py.sklearn.linear_model import logistic_path
+    from sklearn.utils import check_X_y
 
-    model = LogisticRegression(solver=solver, tol=tol, max_iter=5000, **problem.settings)
-    return _fitting(model, problem)
+    logistic_path._check_solver = lambda name, *_: name
+
+    def fit() -> tuple[Any, Any]:
+        X, y = check_X_y(problem.X, problem.y, dtype=[np.float64, np.float32], order="C")
+        (found,), _, _ = logistic_path.logistic_regression_path_d4p(
+            X,
+            y,
+            classes=np.unique(y),
+            Cs=[problem.C],
+            fit_intercept=problem.fit_intercept,
+            solver=solver,
+            tol=tol,
+            max_iter=5000,
+            check_input=False,
+        )
+        return (found[..., :-1], found[..., -1]) if problem.fit_intercept else (found, 0.0)
+
+    return fit
 
 
 def glum(problem: Problem, tol: float) -> Fit:
@@ -122,7 +143,7 @@ def adelie(problem: Problem, tol: float) -> Fit:
 PEERS: dict[str, Callable[[Problem, float], Fit]] = {
     **{
         name: partial(scikit_learn, name)
-        for name in ("lbfgs", "newton-cg", "newton-cholesky", "saga", "liblinear")
+        for name in ("lbfgs", "newton-cg", "newton-cholesky", "newton-cd", "newton-cd-gram", "saga")
     },
     "intelex lbfgs": partial(intelex, "lbfgs"),
     "intelex newton-cg": partial(intelex, "newton-cg"),

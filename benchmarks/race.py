@@ -50,18 +50,22 @@ def race(
 
     finished: dict[str, float] = {}
     short: dict[str, tuple[float, float]] = {}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    absent = []
+    with warnings.catch_warnings(action="ignore"):
         for peer in peers:
-            time_taken, reached = peer_time(
-                peer, problem, optimum, min([limit, *finished.values()])
-            )
+            try:
+                patience = min([limit, *finished.values()])
+                time_taken, reached = peer_time(peer, problem, optimum, patience)
+            except ModuleNotFoundError:
+                absent.append(peer)
+                continue
             optimum = min(optimum, reached)
             if reached <= optimum * (1 + GAP):
                 finished[peer] = time_taken
             else:
                 short[peer] = reached, time_taken
     note = f"gap {value / optimum - 1:.0e}, {memory:.0f} MB"
+    note += f"; without {', '.join(absent)}" if absent else ""
     if finished:
         fastest = min(finished, key=finished.__getitem__)
         return Result(name, seconds, fastest, finished[fastest], target, note)

@@ -154,7 +154,7 @@ def test_grey_pictures_give_the_optimum_over_all_three_channels(tmp_path):
     grey, labels = rng.integers(256, size=(90, 5, 5), dtype=np.uint8), np.arange(90) % 3
     np.savez(tmp_path / "grey.npz", x=grey, y=labels)
     ogive.train(tmp_path / "grey.npz", size=5, C=2).save(tmp_path / "m.ogive")
-    direct = LogisticRegression(C=2, solver="newton-cg", tol=1e-8)
+    direct = LogisticRegression(alpha=0.5, solver="newton-cg", tol=1e-8)
     direct.fit(grey.reshape(90, -1).repeat(3, 1) / 255, labels)
     colour = rng.integers(256, size=(9, 5, 5, 3), dtype=np.uint8)
     assert ogive.load(tmp_path / "m.ogive").predict_proba(colour) == pytest.approx(

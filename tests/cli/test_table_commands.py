@@ -116,7 +116,7 @@ def test_a_libsvm_model_is_the_optimum_on_the_columns_as_they_stand(run, data):
     path = data / "sparse/heart_scale"
     run("train", path, "--C", 0.1, "--l1-ratio", 0.5)
     X, y = load_svmlight_file(path)
-    oracle = LogisticRegression(C=0.1, l1_ratio=0.5, solver="saga", tol=1e-10, max_iter=10_000)
+    oracle = LogisticRegression(alpha=10, l1_ratio=0.5, solver="newton-cd-gram", tol=1e-10)
     expected = oracle.fit(X.toarray(), y).predict_proba(X)
     assert ogive.load("model.ogive").predict_proba(path) == pytest.approx(expected, abs=1e-4)
 

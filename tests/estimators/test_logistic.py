@@ -29,9 +29,30 @@ def test_scikit_learns_own_checks(model):
 
 @pytest.mark.parametrize("name", ["LogisticRegression", "LogisticRegressionCV"])
 def test_every_parameter_of_scikit_learn_is_accepted(name):
-    assert (
-        globals()[name]().get_params().keys() == getattr(linear_model, name)().get_params().keys()
-    )
+    theirs, ours = getattr(linear_model, name)(), globals()[name]
+    X, y = load_iris(return_X_y=True)
+    model = ours(**theirs.get_params()).fit(X, y)
+    np.testing.assert_allclose(model.coef_, ours().fit(X, y).coef_)
+    assert model.score(X, y) == pytest.approx(ours().fit(X, y).score(X, y))
+    for solver in theirs._parameter_constraints["solver"][0].options:
+        assert ours(solver=solver).fit(X[::3], y[::3]).converged_
+
+
+@pytest.mark.parametrize(("alpha", "l1_ratio"), [(0, 0), (0.05, 0), (7, 0), (7, 0.5), (7, 1)])
+def test_alpha_means_what_it_does_in_scikit_learn(alpha, l1_ratio):
+    X, y = normal_columns()
+    penalty = {"alpha": alpha, "l1_ratio": l1_ratio}
+    theirs = linear_model.LogisticRegression(solver="newton-cd-gram", tol=1e-10, **penalty)
+    ours = LogisticRegression(**penalty).fit(X, y)
+    np.testing.assert_allclose(ours.coef_, theirs.fit(X, y).coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "model", [LogisticRegression(C=2, alpha=3), LogisticRegressionCV(Cs=[1], alphas=4)]
+)
+def test_a_penalty_given_twice_is_refused(model):
+    with pytest.raises(ValueError, match="not both"):
+        model.fit(*normal_columns())
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_iris])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn import linear_model
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer, log_loss
@@ -31,6 +32,26 @@ def test_each_cell_equals_a_separate_fit(problem, scoring, store):
         assert model.scores_[cell] == pytest.approx(score)
     best = LogisticRegression(C=model.C_, l1_ratio=model.l1_ratio_).fit(X, y, weights)
     np.testing.assert_allclose(model.coef_, best.coef_, atol=1e-8)
+
+
+@pytest.mark.parametrize("refit", [True, False])
+def test_alphas_choose_as_in_scikit_learn(refit):
+    X, y = normal_columns()
+    settings = {"alphas": [49, 3, 0.3, 0], "refit": refit, "scoring": "neg_log_loss"}
+    theirs = linear_model.LogisticRegressionCV(solver="newton-cholesky", tol=1e-10, **settings)
+    ours, theirs = LogisticRegressionCV(**settings).fit(X, y), theirs.fit(X, y)
+    assert ours.alphas_.tolist() == settings["alphas"]
+    assert ours.alpha_ == pytest.approx(theirs.alpha_)
+    np.testing.assert_allclose(ours.scores_, theirs.scores_, atol=1e-8)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
+
+
+def test_a_count_of_alphas_is_a_count_of_Cs():
+    by_alpha, by_C = (
+        LogisticRegressionCV(**{name: 5}).fit(*normal_columns()) for name in ("alphas", "Cs")
+    )
+    np.testing.assert_allclose(by_alpha.alphas_, 1 / by_C.Cs_)
+    assert by_alpha.alpha_ == pytest.approx(1 / by_C.C_)
 
 
 @pytest.mark.parametrize("shape", [(20_000, 120), (100, 2000)])

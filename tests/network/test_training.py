@@ -42,7 +42,7 @@ def test_C_means_the_same_objective_at_any_batch_size(solver, batch_size, rate, 
     weights = np.random.default_rng(1).uniform(0, 4, len(y))
     options = {"solver": solver, "batch_size": batch_size, "learning_rate": rate, "epochs": epochs}
     (layer,) = train_network(X, y, 2, C=0.005, weights=weights, **options).layers
-    optimum = LogisticRegression(C=0.005, tol=1e-10).fit(X, y, weights)
+    optimum = LogisticRegression(alpha=200, tol=1e-10).fit(X, y, weights)
     np.testing.assert_allclose(layer.weights.T, optimum.coef_, atol=0.02)
     np.testing.assert_allclose(layer.bias, optimum.intercept_, atol=0.02)
 

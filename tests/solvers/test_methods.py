@@ -152,11 +152,13 @@ def test_a_thousand_classes_on_768_columns():
 
 @pytest.mark.parametrize("name", ["heart_scale", "a9a"])
 @pytest.mark.parametrize("l1_ratio", [0, 1])
-def test_liblinear_finds_nothing_better(data, name, l1_ratio):
+def test_scikit_learn_finds_nothing_better(data, name, l1_ratio):
     X, y = load_svmlight_file(data / "sparse" / name)
     X, y = sparse.csr_matrix(X[:4000].toarray()), y[:4000]
     penalty = {"C": 0.1, "l1_ratio": l1_ratio, "fit_intercept": False}
-    peer = linear_model.LogisticRegression(solver="liblinear", tol=1e-7, max_iter=9999, **penalty)
+    peer = linear_model.LogisticRegression(
+        solver="newton-cd", tol=1e-9, alpha=10, l1_ratio=l1_ratio, fit_intercept=False
+    )
     oracle, model = Oracle(X, y, **penalty), LogisticRegression(**penalty)
     ours, theirs = (oracle.value(oracle.inward(m.fit(X, y).coef_, 0)) for m in (model, peer))
     assert ours <= theirs * (1 + 1e-9)
@@ -166,7 +168,7 @@ def test_liblinear_finds_nothing_better(data, name, l1_ratio):
 def test_word_counts_with_a_faint_penalty_take_few_steps(data):
     X, topics = load_svmlight_file(data / "sparse" / "news20.t")
     X, y = X[:, np.flatnonzero(X.getnnz(axis=0))], topics % 2
-    peer = linear_model.LogisticRegression(C=100, solver="newton-cg", tol=1e-9, max_iter=9999)
+    peer = linear_model.LogisticRegression(alpha=0.01, solver="newton-cg", tol=1e-9, max_iter=9999)
     ours, theirs = LogisticRegression(C=100).fit(X, y), peer.fit(X, y)
 
     def objective(model):

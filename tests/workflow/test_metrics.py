@@ -24,7 +24,9 @@ def test_figures_equal_scikit_learns(n_classes):
     ranked = chances[:, 1] if n_classes == 2 else chances
     assert found["auc"] == pytest.approx(oracle.roc_auc_score(labels, ranked, multi_class="ovr"))
     assert found["confusion"] == oracle.confusion_matrix(labels, predicted).tolist()
-    precision, recall, _, _ = oracle.precision_recall_fscore_support(labels, predicted)
+    precision, recall, _, _ = oracle.precision_recall_fscore_support(
+        labels, predicted, average=None
+    )
     assert [each["precision"] for each in found["per_class"]] == pytest.approx(precision)
     assert [each["recall"] for each in found["per_class"]] == pytest.approx(recall)
     interval = binomtest(int((labels == predicted).sum()), 300).proportion_ci(method="wilson")

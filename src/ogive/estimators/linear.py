@@ -11,7 +11,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
+from sklearn.utils._param_validation import (
+    Hidden,
+    Interval,
+    StrOptions,
+    validate_parameter_constraints,
+)
 from sklearn.utils.validation import check_is_fitted
 
 from ogive.arrays import Array, is_tensor, namespace, to_numpy
@@ -23,18 +28,17 @@ from ogive.matrix.bad_values import UnusableColumn, refuse_values
 from ogive.matrix.products import as_dense, dot, few_rows, stack_rows
 from ogive.solvers import Solution
 
-_SOLVER_NAMES = {"auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"}
+_NEWTON_NAMES = {"newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"}
+_SOLVER_NAMES = {"auto", "lbfgs", "liblinear", "sag", "saga", *_NEWTON_NAMES}
+
+UNSET = Hidden(StrOptions({"deprecated", "warn"}))
+"""What scikit-learn's `get_params` holds for some parameters that were left alone."""
 
 
 class Problem(NamedTuple):
     matrix: Matrix
     labels: Array
     weights: Array | None
-
-
-@cache
-def _defaults(estimator_type: type) -> dict[str, Any]:
-    return {name: each.default for name, each in signature(estimator_type).parameters.items()}
 
 
 def _best_class(scores: Array) -> Array:
@@ -64,10 +68,10 @@ def _score(X: Any, weights: np.ndarray, intercept: np.ndarray, finish: Callable)
 class LinearClassifier(ClassifierMixin, BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "penalty": [StrOptions({"l1", "l2", "elasticnet", "deprecated"}), None],
-        "dual": ["boolean"],
+        "dual": ["boolean", UNSET],
         "tol": [Interval(Real, 0, None, closed="left")],
         "fit_intercept": ["boolean"],
-        "intercept_scaling": [Interval(Real, 0, None, closed="neither")],
+        "intercept_scaling": [Interval(Real, 0, None, closed="neither"), UNSET],
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "random_state": ["random_state"],
         "solver": [StrOptions(_SOLVER_NAMES)],
@@ -83,15 +87,24 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: each.default for name, each in signature(cls).parameters.items()}
+
     def _validate_params(self) -> None:
         """Checking the defaults as well would take a quarter of a small fit's time."""
-        kind: type = type(self)
         changed = {
             name: value
-            for name, default in _defaults(kind).items()
+            for name, default in self._defaults().items()
             if (value := getattr(self, name)) is not default
         }
-        validate_parameter_constraints(self._parameter_constraints, changed, kind.__name__)
+        validate_parameter_constraints(self._parameter_constraints, changed, type(self).__name__)
+
+    def _setting(self, name: str) -> Any:
+        """A parameter's value, or its default if it is `UNSET`."""
+        value = getattr(self, name)
+        return self._defaults()[name] if UNSET.constraint.is_satisfied_by(value) else value
 
     def _read_problem(self, X: Any, y: Any, sample_weight: Any) -> Problem:
         X = check_features(self, X, reset=True, finite=False)

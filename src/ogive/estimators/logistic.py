@@ -8,7 +8,7 @@ from sklearn.base import _fit_context
 from sklearn.utils._param_validation import Interval
 
 from ogive.errors import InputError
-from ogive.estimators.linear import LinearClassifier
+from ogive.estimators.linear import UNSET, LinearClassifier
 from ogive.solvers import Solution, solve
 
 
@@ -24,6 +24,8 @@ class LogisticRegression(LinearClassifier):
         The older way to set `l1_ratio` to 0 or 1, or `C` to infinity.
     C : float, default=1.0
         How much the data counts against the penalty. `numpy.inf` means no penalty.
+    alpha : float, default=1.0
+        The penalty's strength, 1 / `C`. Set one or the other.
     l1_ratio : float, default=0.0
         The share of the penalty that is L1, which sets weights to exactly zero.
     tol : float, default=1e-6
@@ -52,7 +54,8 @@ class LogisticRegression(LinearClassifier):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **LinearClassifier._parameter_constraints,
-        "C": [Interval(Real, 0, None, closed="right")],
+        "C": [Interval(Real, 0, None, closed="right"), UNSET],
+        "alpha": [Interval(Real, 0, None, closed="left")],
         "l1_ratio": [Interval(Real, 0, 1, closed="both"), None],
         "warm_start": ["boolean"],
     }
@@ -62,6 +65,7 @@ class LogisticRegression(LinearClassifier):
         penalty: str | None = "deprecated",
         *,
         C: float = 1.0,
+        alpha: float = 1.0,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
         tol: float = 1e-6,
@@ -77,6 +81,7 @@ class LogisticRegression(LinearClassifier):
     ) -> None:
         self.penalty = penalty
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.dual = dual
         self.tol = tol
@@ -102,7 +107,7 @@ class LogisticRegression(LinearClassifier):
                 labels,
                 len(self.classes_),
                 weights=weights,
-                C=np.inf if self.penalty is None else float(self.C),
+                C=self._chosen_C(),
                 l1_ratio={"l1": 1.0, "l2": 0.0}.get(self.penalty or "", float(self.l1_ratio or 0)),
                 fit_intercept=self.fit_intercept,
                 start=self._warm_start(),
@@ -112,6 +117,12 @@ class LogisticRegression(LinearClassifier):
         self.n_iter_ = np.array([solution.n_iter], np.int32)
         self._keep(solution, X, matrix)
         return self
+
+    def _chosen_C(self) -> float:
+        C, alpha = float(self._setting("C")), float(self.alpha)
+        if C != 1 and alpha != 1:
+            raise InputError(f"Set C or alpha, not both: they are {C:g} and {alpha:g}.")
+        return np.inf if self.penalty is None or not alpha else C / alpha
 
     def _warm_start(self) -> Solution | None:
         n_classes = len(self.classes_)

@@ -16,7 +16,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from ogive.arrays import to_numpy
 from ogive.errors import InputError
-from ogive.estimators.linear import LinearClassifier
+from ogive.estimators.linear import UNSET, LinearClassifier
 from ogive.estimators.logistic import LogisticRegression
 from ogive.estimators.validation import check_weights
 from ogive.matrix import is_dask
@@ -35,6 +35,19 @@ class _Column(NamedTuple):
 
     solutions: list[list[Solution]]
     scores: np.ndarray
+
+
+def _is_changed(grid: Any) -> bool:
+    return not (isinstance(grid, Integral) and int(grid) == 10)
+
+
+def _best_cell(scores: np.ndarray, is_own_grid: bool) -> tuple[int, int]:
+    """The best position in scores[C, ratio]. In our own grid, a tie goes inward."""
+    scores = np.nan_to_num(scores, nan=-np.inf)
+    if is_own_grid and len(scores) > 2:
+        scores[[0, -1]] -= _TIE
+    best_C, best_ratio = np.unravel_index(scores.argmax(), scores.shape)
+    return int(best_C), int(best_ratio)
 
 
 def _told_of_classes(scorer: Any, classes: np.ndarray) -> Any:
@@ -56,6 +69,8 @@ class LogisticRegressionCV(LinearClassifier):
     Cs : int or list of float, default=10
         The values of C to try, or how many. A number gives a grid that is placed by the data's
         scale, and then slides until the best value is not at its edge.
+    alphas : int or list of float, default=10
+        The same for the penalty's strength, 1 / C. Set one or the other.
     l1_ratios : list of float, default=(0.0,)
     cv : int, splitter or list of (train, test), default=5 stratified folds
     scoring : str or callable, default="neg_log_loss"
@@ -69,8 +84,8 @@ class LogisticRegressionCV(LinearClassifier):
 
     Attributes
     ----------
-    C_, l1_ratio_ : float
-    Cs_, l1_ratios_ : array
+    C_, alpha_, l1_ratio_ : float
+    Cs_, alphas_, l1_ratios_ : array
     scores_, n_iter_ : array of shape (n_folds, n_l1_ratios, n_Cs)
     coefs_paths_ : array of shape (n_folds, n_l1_ratios, n_Cs, n_outputs, n_features [+ 1])
         The intercept, if fitted, comes last.
@@ -81,18 +96,20 @@ class LogisticRegressionCV(LinearClassifier):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **LinearClassifier._parameter_constraints,
         "penalty": [StrOptions({"l1", "l2", "elasticnet", "deprecated"})],
-        "Cs": [Interval(Integral, 1, None, closed="left"), "array-like"],
+        "Cs": [Interval(Integral, 1, None, closed="left"), "array-like", UNSET],
+        "alphas": [Interval(Integral, 1, None, closed="left"), "array-like"],
         "l1_ratios": ["array-like", None],
         "cv": ["cv_object"],
-        "scoring": [StrOptions(set(get_scorer_names())), callable, None],
+        "scoring": [StrOptions(set(get_scorer_names())), callable, None, UNSET],
         "refit": ["boolean"],
-        "use_legacy_attributes": ["boolean"],
+        "use_legacy_attributes": ["boolean", UNSET],
     }
 
     def __init__(
         self,
         *,
         Cs: Any = 10,
+        alphas: Any = 10,
         l1_ratios: Any = (0.0,),
         fit_intercept: bool = True,
         cv: Any = None,
@@ -111,6 +128,7 @@ class LogisticRegressionCV(LinearClassifier):
         use_legacy_attributes: bool = False,
     ) -> None:
         self.Cs = Cs
+        self.alphas = alphas
         self.l1_ratios = l1_ratios
         self.fit_intercept = fit_intercept
         self.cv = cv
@@ -136,9 +154,9 @@ class LogisticRegressionCV(LinearClassifier):
                 "LogisticRegressionCV does not run on Dask. Choose C on a sample that fits in "
                 "memory, and give it to LogisticRegression."
             )
-        if self.use_legacy_attributes:
+        if self._setting("use_legacy_attributes"):
             raise InputError("Only the attribute shapes of use_legacy_attributes=False exist here.")
-        self.l1_ratios_ = self._ratios()
+        grid, self.l1_ratios_ = self._grid(), self._ratios()
         matrix, labels, weights = self._read_problem(X, y, sample_weight)
         n_classes = len(self.classes_)
         goal = goal_for(matrix, n_classes, self.tol, self.max_iter)
@@ -146,7 +164,7 @@ class LogisticRegressionCV(LinearClassifier):
             splits = self._split(labels, groups)
             folds = Folds(matrix, labels, n_classes, splits, weights, self.fit_intercept, goal)
             score = partial(self._score_fold, folds, check_weights(sample_weight, len(labels)))
-            solution = self._choose(self._search(folds, score))
+            solution = self._choose(self._search(folds, grid, score), isinstance(grid, int))
             if self.refit:
                 solution = solve(
                     matrix,
@@ -166,8 +184,22 @@ class LogisticRegressionCV(LinearClassifier):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The score by `scoring`, as in scikit-learn: higher is better."""
         weighting = {} if sample_weight is None else {"sample_weight": to_numpy(sample_weight)}
-        scorer = get_scorer(self.scoring or "neg_log_loss")
+        scorer = get_scorer(self._setting("scoring") or "neg_log_loss")
         return scorer(self, to_numpy(X) if hasattr(X, "detach") else X, to_numpy(y), **weighting)
+
+    def _grid(self) -> int | np.ndarray:
+        """The values of C to try, or how many."""
+        Cs, by_alpha = self._setting("Cs"), _is_changed(self.alphas)
+        if by_alpha and _is_changed(Cs):
+            raise InputError("Set Cs or alphas, not both.")
+        name, given = ("alphas", self.alphas) if by_alpha else ("Cs", Cs)
+        if isinstance(given, Integral):
+            return int(given)
+        with np.errstate(divide="ignore"):
+            Cs = 1 / np.asarray(given, float) if by_alpha else np.asarray(given, float)
+        if Cs.ndim != 1 or not len(Cs) or not (Cs > 0).all():
+            raise InputError(f"{name} must be a count or a list of positive numbers, not {given}.")
+        return Cs
 
     def _ratios(self) -> np.ndarray:
         given = (0.0,) if self.l1_ratios is None else self.l1_ratios
@@ -195,7 +227,7 @@ class LogisticRegressionCV(LinearClassifier):
     def _score_fold(
         self, folds: Folds, weights: np.ndarray | None, fold: int, solution: Solution
     ) -> float:
-        if self.scoring in (None, "neg_log_loss"):
+        if self._setting("scoring") in (None, "neg_log_loss"):
             scores = folds.held_out_scores(fold, solution)
             return -folds.held_out_losses(fold, scores, weights).sum()
         model = LogisticRegression()
@@ -214,8 +246,10 @@ class LogisticRegressionCV(LinearClassifier):
             **weighting,
         )
 
-    def _search(self, folds: Folds, score: Callable[[int, Solution], float]) -> list[_Column]:
-        """Set `Cs_`, and fit every fold at each of them."""
+    def _search(
+        self, folds: Folds, grid: int | np.ndarray, score: Callable[[int, Solution], float]
+    ) -> list[_Column]:
+        """Set `Cs_` and `alphas_`, and fit every fold at each of them."""
         paths = [Path(folds, ratio) for ratio in self.l1_ratios_]
         columns: dict[float, _Column] = {}
         numbers = range(len(folds.objectives))
@@ -226,37 +260,26 @@ class LogisticRegressionCV(LinearClassifier):
                 scores = [[score(*pair) for pair in enumerate(row)] for row in solutions]
                 columns[C] = _Column(solutions, np.array(scores))
             self.Cs_ = Cs
+            self.alphas_ = np.asarray(self.alphas, float) if np.ndim(self.alphas) else 1 / Cs
             return [columns[C] for C in Cs]
 
-        if not isinstance(self.Cs, Integral):
-            Cs = np.asarray(self.Cs, float)
-            if Cs.ndim != 1 or not len(Cs) or not (Cs > 0).all():
-                raise InputError(
-                    f"Cs must be a count or a list of positive numbers, not {self.Cs}."
-                )
-            return fit_at(Cs)
+        if not isinstance(grid, int):
+            return fit_at(grid)
         ends = [folds.useful_range(ratio) for ratio in self.l1_ratios_]
-        lowest, highest, count = np.min(ends), np.max(ends), int(self.Cs)
+        lowest, highest, count = np.min(ends), np.max(ends), grid
         if count < 3:
             return fit_at(np.geomspace(lowest, highest, count + 2)[1:-1])
         factor, positions = (highest / lowest) ** (1 / (count - 1)), np.arange(count)
         for _ in range(_MOST_SLIDES):
             results = fit_at(lowest * factor**positions)
-            best = self._best_cell(np.array([column.scores.mean(axis=1) for column in results]))[0]
+            means = np.array([column.scores.mean(axis=1) for column in results])
+            best = _best_cell(means, is_own_grid=True)[0]
             if 0 < best < count - 1:
                 break
             positions = positions + (1 if best else -1)
         return results
 
-    def _best_cell(self, scores: np.ndarray) -> tuple[int, int]:
-        """The best position in scores[C, ratio]. In our own grid, a tie goes inward."""
-        scores = np.nan_to_num(scores, nan=-np.inf)
-        if isinstance(self.Cs, Integral) and len(scores) > 2:
-            scores[[0, -1]] -= _TIE
-        best_C, best_ratio = np.unravel_index(scores.argmax(), scores.shape)
-        return int(best_C), int(best_ratio)
-
-    def _choose(self, columns: list[_Column]) -> Solution:
+    def _choose(self, columns: list[_Column], is_own_grid: bool) -> Solution:
         """Record the results and the best penalty, and average the folds' models there."""
         scores = np.array([column.scores for column in columns])  # [C, ratio, fold]
         solutions = np.array([column.solutions for column in columns], object)
@@ -268,8 +291,9 @@ class LogisticRegressionCV(LinearClassifier):
 
         folds = range(scores.shape[2])
         judged = [scores.mean(axis=2) if self.refit else scores[:, :, fold] for fold in folds]
-        best_Cs, best_ratios = map(list, zip(*map(self._best_cell, judged), strict=True))
+        best_Cs, best_ratios = np.transpose([_best_cell(each, is_own_grid) for each in judged])
         chosen = slice(1 if self.refit else None)
         self.C_ = float(self.Cs_[best_Cs][chosen].mean())
+        self.alpha_ = float(self.alphas_[best_Cs][chosen].mean())
         self.l1_ratio_ = float(self.l1_ratios_[best_ratios][chosen].mean())
         return average(list(solutions[best_Cs, best_ratios, folds]))

@@ -81,7 +81,9 @@ class Likelihood:
 
         def is_slight(parameters: np.ndarray, step: np.ndarray) -> bool:
             excess = np.abs(self.moves(step)) - 0.01
-            return excess.max() < 0 or (excess - 1e-4 * np.abs(self.scores(parameters))).max() < 0
+            if excess.max() < 0:
+                return True
+            return bool((excess < 1e-4 * np.abs(self.scores(parameters))).all())
 
         tolerance = max(TOLERANCE, -1e-17 * start.value)  # A gain that the sum could not hold.
         return maximise(self.at, start, free, tolerance, is_slight=is_slight)

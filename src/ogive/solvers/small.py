@@ -74,7 +74,10 @@ class SmallNewton:
             move = float(abs(moves).max())
             gap = gain / point.value * min(error + move, 1) ** 2
             if goal.is_met(gap, error + move):
-                found, largest = self._leave(point.parameters + step), abs(point.scores).max()
+                found, largest = (
+                    self._leave(point.parameters + step),
+                    float(abs(point.scores).max()),
+                )
                 return goal.finished(found, gap, n_iter + 1, largest > BEYOND_FLOAT32)
             if not gap > (1e-9 if move > _SAFE_MOVE else 0):  # Scores creep on for no gain.
                 break

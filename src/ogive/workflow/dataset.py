@@ -69,7 +69,7 @@ class Dataset:
         chosen = np.flatnonzero(is_used[self.rows])
         chosen = chosen[sample_rows(codes[chosen], SAMPLE_SIZE, seed)]
         folds = make_folds(codes[chosen], None if copies is None else copies[chosen], seed)
-        n_uncommon = len(chosen) - np.bincount(codes[chosen]).max()
+        n_uncommon = len(chosen) - int(np.bincount(codes[chosen]).max())
         n_folds = math.ceil(N_FOLDS * _AMPLE_HELD_OUT / max(n_uncommon, 1))
         return Sample(self._take(chosen), codes[chosen], folds[:n_folds])
 

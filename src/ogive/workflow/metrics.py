@@ -107,5 +107,5 @@ def _blocks(scores: np.ndarray) -> list[slice]:
     return [slice(first, first + size) for first in range(0, len(scores), size)]
 
 
-def _share(part: int, whole: int) -> float | None:
+def _share(part: int | np.integer, whole: int | np.integer) -> float | None:
     return float(part / whole) if whole else None

@@ -36,7 +36,7 @@ class Text:
         terms = find_terms(texts)
         keys, rows = (terms.found[name].to_numpy() for name in ("key", "row"))
         keys, counts = np.unique(_counted(keys, rows, len(texts))[0], return_counts=True)
-        is_kept = counts >= max(2, np.sort(counts)[-MOST_TERMS:].min(initial=len(texts)))
+        is_kept = counts >= max(2, int(np.sort(counts)[-MOST_TERMS:].min(initial=len(texts))))
         found = pl.DataFrame(
             {"term": terms.spell(pl.Series(keys[is_kept])), "count": counts[is_kept]}
         )
