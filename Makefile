@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 
 .PHONY: demo test lint benchmarks
 
@@ -18,21 +18,21 @@ lint: .venv/ready
 benchmarks: .venv-peers/ready
 	.venv-peers/bin/python -m benchmarks $(ONLY)
 
-.venv-demo/ready: pyproject.toml
+.venv-demo/ready: pyproject.toml .python-version
 	$(PYTHON) -m venv .venv-demo
 	.venv-demo/bin/pip install -q -e .
 	touch $@
 
-.venv/ready: pyproject.toml
+.venv/ready: pyproject.toml .python-version
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install -q "pip>=25.1"
 	.venv/bin/pip install -q -e ".[pretrained,dask,onnx]" --group dev
 	touch $@
 
-# adelie asks for NumPy 1, but runs on NumPy 2.
-.venv-peers/ready: pyproject.toml
+# A race goes on without a peer that has no build for this Python. adelie is compiled, against
+# Eigen's headers. It asks for NumPy 1, but runs on NumPy 2.
+.venv-peers/ready: pyproject.toml .python-version
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install -q "pip>=25.1"
 	.venv-peers/bin/pip install -q -e ".[pretrained,dask]" --group peers
-	.venv-peers/bin/pip install -q --no-deps adelie
+	-.venv-peers/bin/pip install -q snapml
+	-CXXFLAGS=-w CPLUS_INCLUDE_PATH=/usr/include/eigen3 .venv-peers/bin/pip install -q --no-deps adelie
 	touch $@

@@ -1,11 +1,11 @@
 """The little that lets one piece of code compute on NumPy arrays and on PyTorch tensors."""
 
 import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy array, a SciPy sparse array or a tensor: they share no static type."""
 
 

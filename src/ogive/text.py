@@ -27,4 +27,4 @@ def aligned(rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
         gap = " " * (widths[place] - cell_len(cell))
         return cell + gap if place < left else gap + cell
 
-    return ["  ".join(map(padded, row, range(len(row)))).rstrip() for row in table]
+    return ["  ".join(map(padded, row, range(len(row)), strict=True)).rstrip() for row in table]

@@ -1,14 +1,12 @@
 """Each way to break a command ends with one clear message, and nothing is lost."""
 
-import bz2
-import gzip
-import lzma
 import os
 import resource
 import shutil
 import signal
 import subprocess
 import sys
+from compression import bz2, gzip, lzma, zstd
 from pathlib import Path
 
 import polars as pl
@@ -166,7 +164,9 @@ def test_a_run_that_nobody_reads_still_writes_its_files(run, customers):
     assert sorted(map(str, Path().iterdir())) == ["customers.csv", "model.ogive", "page.html"]
 
 
-@pytest.mark.parametrize(("suffix", "packing"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+@pytest.mark.parametrize(
+    ("suffix", "packing"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", zstd)]
+)
 def test_a_damaged_compressed_file_is_named(run, suffix, packing):
     packed = bytearray(packing.compress(b"".join(b"%d 1:%d\n" % (n % 2, n) for n in range(999))))
     packed[100:120] = bytes(20)

@@ -168,8 +168,10 @@ class MLPClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             if self.initial_weights is not None:
                 self._trainer.layers = _as_layers(self.initial_weights, self._activations)
         # People set coefs_ by hand, to average models or to start from another's weights.
-        if resume and not all(map(np.array_equal, self.coefs_ + self.intercepts_, self._trained())):
-            self._trainer.layers = self.layers_
+        if resume:
+            shown = self.coefs_ + self.intercepts_
+            if not all(map(np.array_equal, shown, self._trained(), strict=False)):
+                self._trainer.layers = self.layers_
 
         costs = self._trainer.history.cost
         earlier, settled = len(costs), False

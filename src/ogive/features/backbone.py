@@ -37,7 +37,7 @@ class Backbone:
     std: list[float] = field(hash=False)
 
     @classmethod
-    def find(cls, name: str) -> "Backbone":
+    def find(cls, name: str) -> Backbone:
         """The folder of that name, else the revision already downloaded, else the newest."""
         folder = Path(name).expanduser()
         if folder.is_dir():

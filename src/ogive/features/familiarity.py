@@ -32,7 +32,7 @@ class Familiarity:
     limit: float
 
     @classmethod
-    def fit(cls, embeddings: np.ndarray, blanks: np.ndarray) -> "Familiarity":
+    def fit(cls, embeddings: np.ndarray, blanks: np.ndarray) -> Familiarity:
         sample = np.random.default_rng(0).permutation(len(embeddings))[:_MOST_REFERENCES]
         # Copies would make every picture seem to have a close neighbour.
         rows = np.unique(_directions(embeddings[sample]).astype(np.float16), axis=0)

@@ -39,7 +39,7 @@ class Design:
     kept: np.ndarray
 
     @classmethod
-    def of(cls, X: Array, weights: np.ndarray) -> "Design":
+    def of(cls, X: Array, weights: np.ndarray) -> Design:
         noise = 2 * np.finfo(np.float32).eps if X.dtype == np.float32 else _NOISE
         n_terms = X.shape[1] + 1
         design = cls(X.astype(np.float64, copy=False), np.eye(n_terms), np.arange(n_terms))
@@ -124,7 +124,7 @@ class Design:
         )[1]
         return bool((factor.diagonal()[1:] ** 2 > _DOUBTFUL * weights.max() * squares).all())
 
-    def _only(self, chosen: np.ndarray) -> "Design":
+    def _only(self, chosen: np.ndarray) -> Design:
         values = self.values[:, np.flatnonzero(chosen[1:])]
         basis = self.basis.copy()
         # A dropped combination is zero in every row, so it can cancel its term from later ones.
@@ -133,7 +133,7 @@ class Design:
             basis[:, shares != 0] -= np.outer(basis[:, column], shares[shares != 0])
         return Design(values, basis[:, chosen], self.kept[chosen])
 
-    def _replacing(self, combinations: dict[int, np.ndarray]) -> "Design":
+    def _replacing(self, combinations: dict[int, np.ndarray]) -> Design:
         columns, change = np.array(list(combinations)), np.array(list(combinations.values())).T
         basis = self.basis.copy()
         basis[:, columns] = self.basis @ change

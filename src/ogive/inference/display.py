@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _WIDTH = 100
 
 
-def as_text(summary: "Summary") -> str:
+def as_text(summary: Summary) -> str:
     parts = [_facts_as_text(_header(summary))]
     tables = _tables(summary)
     # Aligned as one, so that the columns of every class line up.
@@ -26,7 +26,7 @@ def as_text(summary: "Summary") -> str:
     return "\n\n".join("\n".join(part) for part in parts)
 
 
-def as_html(summary: "Summary") -> str:
+def as_html(summary: Summary) -> str:
     left = ' style="text-align:left"'
 
     def facts(pairs: dict[str, str]) -> str:
@@ -62,7 +62,7 @@ def _facts_as_text(facts: dict[str, str]) -> list[str]:
     ]
 
 
-def _header(summary: "Summary") -> dict[str, str]:
+def _header(summary: Summary) -> dict[str, str]:
     reference, *others = summary.classes
     roles = summary.roles
     event = f"the event is {others[0]}" if len(others) == 1 else f"{len(others) + 1} classes"
@@ -94,7 +94,7 @@ def _header(summary: "Summary") -> dict[str, str]:
     return {name: text for name, text in facts.items() if text}
 
 
-def _footer(summary: "Summary") -> dict[str, str]:
+def _footer(summary: Summary) -> dict[str, str]:
     test = (
         f"χ² = {summary.lr_statistic:.2f} on {summary.lr_df} df, p {_p_value(summary.lr_p_value)}"
     )
@@ -111,7 +111,7 @@ def _footer(summary: "Summary") -> dict[str, str]:
     }
 
 
-def _tables(summary: "Summary") -> dict[str, list[list[str]]]:
+def _tables(summary: Summary) -> dict[str, list[list[str]]]:
     """For each class but the reference, a caption and its rows of cells, the column names first."""
     level = f"{100 * summary.level:g}%"
     names = ["term", "estimate", "std error", "z", "p", "odds ratio", f"{level} from", "to"]
@@ -119,7 +119,7 @@ def _tables(summary: "Summary") -> dict[str, list[list[str]]]:
     numbers = np.concatenate([np.stack(columns, axis=-1), summary.odds_ratio_interval], axis=-1)
     reference, *others = summary.classes
     return {
-        f"{name} against {reference}:": [names, *map(_cells, summary.terms, of_class)]
+        f"{name} against {reference}:": [names, *map(_cells, summary.terms, of_class, strict=True)]
         for name, of_class in zip(others, numbers.reshape(len(others), -1, 7), strict=True)
     }
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _FARTHEST_LOG_ODDS = np.log(1e6)
 
 
-def forest_plot(summary: "Summary", axes: Axes | None = None) -> Axes:
+def forest_plot(summary: Summary, axes: Axes | None = None) -> Axes:
     """The intercept is no ratio, and is not drawn."""
     reference, *classes = summary.classes
     terms = summary.terms[1:]

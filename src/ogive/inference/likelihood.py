@@ -45,7 +45,7 @@ class Likelihood:
         moves = self.moves(parameters)
         return moves if self.offset is None else moves + self.offset
 
-    def among(self, rows: np.ndarray) -> "Likelihood":
+    def among(self, rows: np.ndarray) -> Likelihood:
         design = replace(self.design, values=self.design.values[rows])
         offset = None if self.offset is None else self.offset[rows]
         return Likelihood(design, self.labels[rows], self.n_classes, self.weights[rows], offset)

@@ -37,7 +37,7 @@ class Sample:
     notices: list[str]
     references: dict[str, str] = field(default_factory=dict)
 
-    def against(self, reference: int) -> "Sample":
+    def against(self, reference: int) -> Sample:
         order = [reference, *(k for k in range(len(self.classes)) if k != reference)]
         classes = [self.classes[k] for k in order]
         return replace(self, classes=classes, labels=np.argsort(order)[self.labels])

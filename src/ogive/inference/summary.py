@@ -88,7 +88,8 @@ class Summary:
     def mcfadden_r2(self) -> float:
         return 1 - self.log_likelihood / self.null_log_likelihood
 
-    def to_frame(self) -> "pl.DataFrame":
+    # The quotes let `inspect.signature` work before Polars and Matplotlib are imported.
+    def to_frame(self) -> "pl.DataFrame":  # noqa: UP037
         """A Polars frame with a row per class and term. Its `to_pandas()` gives a pandas one."""
         import polars as pl
 
@@ -102,7 +103,7 @@ class Summary:
             "terms": [dict(zip(columns, map(_plain, row), strict=True)) for row in rows]
         }
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None) -> "Axes":  # noqa: UP037
         """A forest plot of the odds ratios, on `ax` or in a new figure."""
         from ogive.inference.forest import forest_plot
 

@@ -30,7 +30,7 @@ class _Coded(NamedTuple):
     places: np.ndarray | int  # negative at a reference level
     values: np.ndarray | float
 
-    def times(self, other: "_Coded") -> "_Coded":
+    def times(self, other: _Coded) -> _Coded:
         names = [f"{mine}:{its}" for its, mine in product(other.names, self.names)]
         places = other.places * len(self.names) + self.places
         is_reference = np.minimum(self.places, other.places) < 0

@@ -9,20 +9,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array, namespace
 from ogive.matrix.threads import stream_threads
 
-Rows: TypeAlias = slice | np.ndarray
+type Rows = slice | np.ndarray
 """A range of rows, or their indices in rising order."""
 
-PerPart: TypeAlias = Sequence[Any]
+type PerPart = Sequence[Any]
 """One piece for each part of a matrix, kept where that part is."""
 
-Sums: TypeAlias = tuple[Any, ...]
+type Sums = tuple[Any, ...]
 """Numbers, arrays or lists, which add up across parts."""
 
 # A row's loss costs about as much as reading this many values.
@@ -147,11 +147,11 @@ class LocalMatrix(Matrix):
         return ranges(n_rows, max(-(-n_rows // count), 1))
 
     @cached_property
-    def _parts(self) -> list["LocalMatrix"]:
+    def _parts(self) -> list[LocalMatrix]:
         return [self.window(rows) for rows in self.part_ranges]
 
     @abstractmethod
-    def window(self, rows: slice) -> "LocalMatrix":
+    def window(self, rows: slice) -> LocalMatrix:
         """A range of rows as a matrix of its own, without a copy."""
 
     def split(self, values: Array | None) -> PerPart:

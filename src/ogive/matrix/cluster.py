@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import reduce
-from itertools import pairwise
+from itertools import batched, pairwise
 from typing import Any
 
 import dask
@@ -100,6 +100,5 @@ class DaskMatrix(Matrix):
         answers = [run(shared, *task) for task in zip(self._blocks, *arguments, strict=True)]
         sums = [answer[1] for answer in answers]
         while len(sums) > 1:
-            groups = (sums[first : first + _FAN_IN] for first in range(0, len(sums), _FAN_IN))
-            sums = [dask.delayed(_total)(*group) for group in groups]
+            sums = [dask.delayed(_total)(*group) for group in batched(sums, _FAN_IN, strict=False)]
         return one_round([answer[0] for answer in answers], sums[0])

@@ -52,14 +52,14 @@ class DenseMatrix(LocalMatrix):
             return self._whole.T.take(index + self._first, axis=1).T
         return self.values[index]
 
-    def window(self, rows: slice) -> "DenseMatrix":
+    def window(self, rows: slice) -> DenseMatrix:
         window = DenseMatrix(self.values[rows], self.scale)
         window._whole, window._first = self._whole, self._first + rows.start
         window._rounded = self._rounded and self._rounded.window(rows)
         return window
 
     @cached_property
-    def with_float32_copy(self) -> "DenseMatrix":
+    def with_float32_copy(self) -> DenseMatrix:
         """The same matrix, whose float32 rows come ready from a copy."""
         copy = np.empty_like(self.values, np.float32, subok=False)
         map_threads(lambda rows: np.copyto(copy[rows], self.rows(rows)), self.part_ranges)
@@ -95,5 +95,5 @@ class TensorMatrix(LocalMatrix):
     def part_ranges(self) -> list[slice]:
         return [slice(0, self.shape[0])]
 
-    def window(self, rows: slice) -> "TensorMatrix":
+    def window(self, rows: slice) -> TensorMatrix:
         return TensorMatrix(self.values[rows], self.scale)

@@ -64,7 +64,7 @@ class SparseMatrix(LocalMatrix):
         block.has_canonical_format = True  # Or SciPy would sort the user's arrays in place.
         return block
 
-    def window(self, rows: slice) -> "SparseMatrix":
+    def window(self, rows: slice) -> SparseMatrix:
         return SparseMatrix(self._range(rows), checked=True)
 
     def transposed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

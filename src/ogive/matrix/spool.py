@@ -67,7 +67,7 @@ class SpooledMatrix(LocalMatrix):
             blocks.append(self._chunks[number].rows(rows, dtype))
         return stack_rows(blocks or [self._chunks[0].rows(slice(0, 0), dtype)])
 
-    def window(self, rows: slice) -> "SpooledMatrix":
+    def window(self, rows: slice) -> SpooledMatrix:
         return SpooledMatrix(self._chunks, slice(self._first + rows.start, self._first + rows.stop))
 
 

@@ -7,12 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 _in_worker = ContextVar("in_worker", default=False)
 
@@ -82,10 +79,10 @@ def thread_count() -> int:
     with _hold.lock:
         limits = [limit for _, limit in _hold.limits]
         limits = limits or [library.get_num_threads() for library in _blas_libraries()]
-    return min(limits) if limits else os.cpu_count() or 1
+    return min(limits) if limits else os.process_cpu_count() or 1
 
 
-def as_worker(function: Callable[..., Answer], *arguments: Any) -> Answer:
+def as_worker[Answer](function: Callable[..., Answer], *arguments: Any) -> Answer:
     """Call `function` as one of several workers, which starts no threads of its own."""
     token = _in_worker.set(True)
     try:
@@ -94,7 +91,9 @@ def as_worker(function: Callable[..., Answer], *arguments: Any) -> Answer:
         _in_worker.reset(token)
 
 
-def stream_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+def stream_threads[Item, Answer](
+    function: Callable[[Item], Answer], items: Iterable[Item]
+) -> Iterator[Answer]:
     """`map` on threads. Answers come in order, so that a sum of them never depends on timing."""
     items = list(items)
     if len(items) < 2 or (size := thread_count()) < 2:
@@ -114,5 +113,7 @@ def stream_threads(function: Callable[[Item], Answer], items: Iterable[Item]) ->
         yield from others
 
 
-def map_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+def map_threads[Item, Answer](
+    function: Callable[[Item], Answer], items: Iterable[Item]
+) -> list[Answer]:
     return list(stream_threads(function, items))

@@ -39,7 +39,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.targets)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Batch":
+    def __getitem__(self, rows: slice | np.ndarray) -> Batch:
         weights = None if self.weights is None else self.weights[rows]
         # `take` copies dense rows a quarter faster than indexing does.
         can_take = isinstance(rows, np.ndarray) and isinstance(self.X, np.ndarray)
@@ -84,7 +84,7 @@ class LabelledRows:
                 rows = slice(start, start + size)
                 yield window[rows if order is None else order[rows]]
 
-    def split(self, fraction: float, seed: int) -> tuple["LabelledRows", "LabelledRows"]:
+    def split(self, fraction: float, seed: int) -> tuple[LabelledRows, LabelledRows]:
         """Training and validation rows, with the classes in proportion and each one in training."""
         # Several labels per row are stratified by the first.
         classes = self.targets if self.targets.ndim == 1 else self.targets[:, 0]

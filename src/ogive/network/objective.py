@@ -1,7 +1,7 @@
 """What training minimises: the cost of a batch or of all the examples, and its flat gradient."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Objective:
             return cost * len(piece) / n_rows, gradient
 
         total, self.gradient[:] = 0.0, 0
-        while group := list(islice(pieces, 2 * thread_count())):
+        for group in batched(pieces, 2 * thread_count(), strict=False):
             tasks = zip(group, self._dropout_rng.spawn(len(group)), strict=True)
             for cost, gradient in map_threads(share_of, tasks):
                 total += cost

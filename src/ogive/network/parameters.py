@@ -28,7 +28,7 @@ class Parameters:
             pairs.append((rows[:-1], rows[-1]))
         return pairs
 
-    def copy(self) -> "Parameters":
+    def copy(self) -> Parameters:
         return Parameters(self.layers, self.values.dtype)
 
     def __reduce__(self) -> tuple:

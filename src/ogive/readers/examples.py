@@ -20,7 +20,7 @@ class Labels:
     codes: np.ndarray
 
     @classmethod
-    def from_text(cls, labels: Iterable[str]) -> "Labels":
+    def from_text(cls, labels: Iterable[str]) -> Labels:
         texts = list(labels)
         names = sort_classes(set(texts))
         code_of = {name: code for code, name in enumerate(names)}

@@ -1,26 +1,22 @@
 """LIBSVM files: a line per example, with its label and then `index:value` pairs."""
 
-import bz2
-import gzip
-import lzma
 import re
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
+from ogive.readers.compressed import opened
 from ogive.readers.examples import Examples, Labels
 
 INDEX_LIMIT = 2**31 - 1
 _BLOCK_CHARACTERS = 2**23
-_OPENERS: dict[str, Callable[..., IO[str]]] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
-_DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error)
+_open = partial(opened, mode="rt", encoding="utf-8-sig", errors="replace")
 _PAIR = re.compile(r"\d:[\d.+-]")
 _NUMBER = re.compile(r"[+-]?[\d.]+")
 _LINE = re.compile(r"\s*[\w.+,-]*(\s+(qid|\d+):[\d.,eE+-]+)+\s*(#.*)?")
@@ -31,7 +27,7 @@ def is_libsvm(path: Path) -> bool:
     try:
         with _open(path) as file:
             lines = file.read(2**16).replace("\0", "").splitlines()
-    except _DAMAGE:
+    except InputError, OSError:
         return False
     lines = [line for line in lines if len(line.partition("#")[0].split()) > 1][:20]
     return sum(bool(_LINE.fullmatch(line.strip())) for line in lines) > len(lines) / 2
@@ -40,23 +36,15 @@ def is_libsvm(path: Path) -> bool:
 def read_libsvm(path: Path, *, labelled: bool) -> Iterator[Examples]:
     """Blocks of examples. Column j holds index j, and every block has room for any index."""
     first_line = 1
-    try:
-        with _open(path) as file:
-            while lines := file.readlines(_BLOCK_CHARACTERS):
-                if "\0" in lines[0]:
-                    raise InputError(f"{path} is UTF-16 or not text. Save it as UTF-8.")
-                n_titles = _count_titles(lines) if first_line == 1 else 0
-                block = _parse(lines[n_titles:], first_line + n_titles, path, labelled)
-                title = f"Skipped the title of {path}, down to line {n_titles}."
-                yield replace(block, notices=[title]) if n_titles else block
-                first_line += len(lines)
-    except _DAMAGE as error:
-        raise InputError(f"{path} is damaged, or cannot be read: {error}") from error
-
-
-def _open(path: Path) -> IO[str]:
-    opener = _OPENERS.get(path.suffix.lower(), open)
-    return opener(path, "rt", encoding="utf-8-sig", errors="replace")
+    with _open(path) as file:
+        while lines := file.readlines(_BLOCK_CHARACTERS):
+            if "\0" in lines[0]:
+                raise InputError(f"{path} is UTF-16 or not text. Save it as UTF-8.")
+            n_titles = _count_titles(lines) if first_line == 1 else 0
+            block = _parse(lines[n_titles:], first_line + n_titles, path, labelled)
+            title = f"Skipped the title of {path}, down to line {n_titles}."
+            yield replace(block, notices=[title]) if n_titles else block
+            first_line += len(lines)
 
 
 def _count_titles(lines: list[str]) -> int:

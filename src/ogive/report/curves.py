@@ -24,7 +24,7 @@ class Ranking:
         probabilities: np.ndarray,
         is_positive: np.ndarray,
         thresholds: np.ndarray | None = None,
-    ) -> "Ranking":
+    ) -> Ranking:
         """By default the thresholds fall, from flagging nothing to flagging everything."""
         everyone, positives = np.sort(probabilities), np.sort(probabilities[is_positive])
         if thresholds is None:

@@ -101,7 +101,7 @@ class Objective:
             return 1e-7
         return 1e-13 if self.levels is None else 1e-9
 
-    def in_float64(self) -> "Objective":
+    def in_float64(self) -> Objective:
         return replace(self, dtype=np.float64, score_dtype=np.float64, suits_float32=False)
 
     def all_targets(self) -> Targets:
@@ -109,7 +109,7 @@ class Objective:
         fields = zip(*self.targets, strict=True)
         return Targets(*(None if field[0] is None else stack_rows(list(field)) for field in fields))
 
-    def on(self, matrix: Matrix, targets: Targets) -> "Objective":
+    def on(self, matrix: Matrix, targets: Targets) -> Objective:
         """The same objective on other rows, or on other columns for the same rows."""
         parts = zip(*map(matrix.split, targets), strict=True)
         return replace(self, matrix=matrix, targets=[Targets(*part) for part in parts])

@@ -43,7 +43,8 @@ class RowHessian:
         self._products = np.add(*map_threads(lambda half: half @ half.T, halves))
 
     def refresh(self, objective: Objective, scores: PerPart) -> None:
-        curvatures = np.concatenate(list(map(row_curvatures, objective.targets, scores)))[:, 0]
+        by_part = map(row_curvatures, objective.targets, scores, strict=True)
+        curvatures = np.concatenate(list(by_part))[:, 0]
         shares = curvatures * self._products.diagonal()
         # Too faint a penalty is taken for a stronger one, whose steps fall short by that much.
         self._l2 = max(float(shares.sum()) / _STIFFEST[self._dtype], objective.l2)

@@ -122,7 +122,7 @@ class Sampler:
         self.size = size
         self._rarity: list[Any] = []
 
-    def resized(self, size: float) -> "Sampler":
+    def resized(self, size: float) -> Sampler:
         """Another for the same rows, with which it shares the work of finding the rare ones."""
         other = Sampler(size)
         other._rarity = self._rarity

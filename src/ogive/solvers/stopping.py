@@ -47,7 +47,7 @@ class Goal(NamedTuple):
 
     def finished(
         self, parameters: np.ndarray, gap: float, n_iter: int, needs_float64: bool
-    ) -> "Solution":
+    ) -> Solution:
         """A fit that rounding stops short of a finer goal has still kept the promise."""
         converged = gap <= max(self.gap, PROMISED_GAP)
         return Solution(parameters, converged, gap, n_iter, needs_float64=needs_float64)

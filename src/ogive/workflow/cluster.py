@@ -85,14 +85,15 @@ def read_on_cluster(data: Any, options: Options, cleanup: ExitStack, progress: P
 
     look = dask.delayed(partial(_survey, schema, options, share))
     names = [f"the part of {data} that starts at row {first + 1:,}" for first in firsts]
-    labels, samples, rows = zip(*dask.compute(*map(look, parts, firsts, names)), strict=True)
+    surveys = dask.compute(*map(look, parts, firsts, names, strict=True))
+    labels, samples, rows = zip(*surveys, strict=True)
     lengths = [len(part.codes) for part in labels]
     sample = Examples(
         join_tables([sample.values for sample in samples]),
         skipped=[entry for sample in samples for entry in sample.skipped],
         notices=[notice for sample in samples for notice in sample.notices],
     )
-    kept = np.concatenate([*map(np.add, rows, np.cumsum([0, *lengths]))])
+    kept = np.concatenate([*map(np.add, rows, np.cumsum([0, *lengths[:-1]]), strict=True)])
     return ClusterDataset(join_labels(list(labels)), sample, kept, parts, lengths, options)
 
 

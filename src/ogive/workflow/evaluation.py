@@ -36,7 +36,7 @@ class Evaluation:
     def probabilities(self) -> np.ndarray:
         return loss.probabilities(self.scores)
 
-    def results(self, model: "Model", command: str = "") -> Results:
+    def results(self, model: Model, command: str = "") -> Results:
         return Results(
             data=name_of(self.data),
             command=command,
@@ -52,7 +52,7 @@ class Evaluation:
 
 
 def evaluate(
-    model: "Model",
+    model: Model,
     data: Any,
     options: Options,
     threshold: float | None = None,

@@ -82,7 +82,7 @@ def _layers_of(estimator: Any) -> list[Layer]:
     return [Layer(weights, to_numpy(estimator.intercept_), activation)]
 
 
-def _add_layers(graph: "_Graph", inputs: str, layers: list[Layer], n_classes: int) -> str:
+def _add_layers(graph: _Graph, inputs: str, layers: list[Layer], n_classes: int) -> str:
     for layer in layers:
         scores = graph.add("Add", graph.add("MatMul", inputs, layer.weights), layer.bias)
         if layer is layers[-1] and len(layer.bias) == 1 and n_classes == 2:

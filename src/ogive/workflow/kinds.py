@@ -28,7 +28,17 @@ from ogive.readers.pictures.suffixes import ARCHIVE_SUFFIXES, PICTURE_SUFFIXES
 KINDS = {"pictures": "pictures", "tables": "a table", "libsvm": "LIBSVM data"}
 
 _TABLE_SUFFIXES = {".csv", ".ods", ".parquet", ".pq", ".tsv", ".xls", ".xlsb", ".xlsm", ".xlsx"}
-_PACKED_SUFFIXES = (".7z", ".rar", ".tar", ".tar.gz", ".tgz", ".zip")
+_PACKED_SUFFIXES = (
+    ".7z",
+    ".rar",
+    ".tar",
+    ".tar.bz2",
+    ".tar.gz",
+    ".tar.xz",
+    ".tar.zst",
+    ".tgz",
+    ".zip",
+)
 
 
 def module_for(kind: str) -> ModuleType:
@@ -46,8 +56,10 @@ def as_input(data: Any) -> Any:
     if not isinstance(data, str | os.PathLike):
         return data
     path = Path(data).expanduser()
-    if not path.exists():
-        raise InputError(f"There is no file or folder {path}.")
+    try:
+        path.stat()  # `exists` would also deny a file in a folder that may not be entered.
+    except FileNotFoundError, NotADirectoryError:
+        raise InputError(f"There is no file or folder {path}.") from None
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is a pipe or a device. Save its contents to a file first.")
     return path

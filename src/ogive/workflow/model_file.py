@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 3
 
 
-def to_bytes(model: "Model") -> bytes:
+def to_bytes(model: Model) -> bytes:
     settings, feature_arrays = model.features.state()
     arrays = {f"features.{name}": array for name, array in feature_arrays.items()}
     for number, layer in enumerate(model.layers):

@@ -38,7 +38,7 @@ class Request:
     sort_into: Path | None = None
     reading: Options = field(default_factory=Options)
 
-    def check(self, model: "Model") -> None:
+    def check(self, model: Model) -> None:
         check_threshold(self.threshold, model.classes)
         if model.kind != "tables" and (self.keep or self.explain):
             raise InputError(f"--keep and --explain are for tables, not {KINDS[model.kind]}.")
@@ -55,7 +55,7 @@ class Request:
 
 
 def prediction_blocks(
-    model: "Model", inputs: Sequence[Any], request: Request, progress: Progress = silent
+    model: Model, inputs: Sequence[Any], request: Request, progress: Progress = silent
 ) -> Iterator[pl.DataFrame]:
     """The table in blocks that share their columns, so that it never has to fit in memory."""
     request.check(model)
@@ -71,7 +71,7 @@ def prediction_blocks(
 
 
 def _blocks(
-    model: "Model", inputs: list[Any], request: Request, progress: Progress
+    model: Model, inputs: list[Any], request: Request, progress: Progress
 ) -> Iterator[pl.DataFrame]:
     notices: list[str] = []
     for data in inputs:
@@ -92,7 +92,7 @@ def _blocks(
 
 
 def _table(
-    model: "Model", block: Examples, sources: pl.Series, chances: np.ndarray, request: Request
+    model: Model, block: Examples, sources: pl.Series, chances: np.ndarray, request: Request
 ) -> pl.DataFrame:
     kind = module_for(model.kind)
     predicted = decide(chances, request.threshold)

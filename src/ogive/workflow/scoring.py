@@ -28,7 +28,7 @@ def score_matrix(layers: list[Layer], X: Array, scale: float = 1.0) -> np.ndarra
 
 
 def scored_blocks(
-    model: "Model",
+    model: Model,
     data: Any,
     options: Options,
     progress: Progress,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from ogive.errors import InputError
 from ogive.features.tables.categories import Category
 from ogive.features.tables.numbers import Number
 from ogive.progress import Progress
+from ogive.readers.compressed import is_compressed
 from ogive.readers.examples import Examples, Labels, Skipped
 from ogive.readers.tables import (
     ReadOptions,
@@ -43,8 +44,6 @@ LARGE_CELLS = 50_000_000
 # More rows without a label than this are counted by the block, not listed one by one.
 _MOST_LISTED = 100
 
-T = TypeVar("T")
-
 
 def is_large(data: Any) -> bool:
     """Whether to stream it. Only its size counts, so that every machine gives the same model."""
@@ -52,7 +51,7 @@ def is_large(data: Any) -> bool:
         return False
     if parquet_files(data) and isinstance(source := open_source(data, ReadOptions()), TypedColumns):
         return source.n_rows * len(source.columns) > LARGE_CELLS
-    packing = 5 if data.suffix.lower() == ".gz" else 1
+    packing = 5 if is_compressed(data) else 1
     return data.is_file() and data.stat().st_size * packing > LARGE_BYTES
 
 
@@ -69,7 +68,7 @@ def find_copies(examples: Examples) -> np.ndarray | None:
     return copied_table_rows(table.frame.drop(_target(table)), examples.labels.codes)
 
 
-def pass_over(
+def pass_over[T](
     data: Path, options: Options, progress: Progress, consume: Callable[[Iterator[Examples]], T]
 ) -> T:
     """What `consume` makes of the training examples in blocks. It may have to start afresh."""

@@ -1,8 +1,8 @@
 """A file as people save it reads like the clean one."""
 
 import csv
-import gzip
 import io
+from compression import bz2, gzip, lzma, zstd
 from datetime import date, datetime
 from pathlib import Path
 
@@ -140,8 +140,14 @@ def test_a_wide_table_may_end_in_a_row_that_starts_blank(read):
     assert read(as_text(rows)).frame.row(-1)[-1] == 2.5
 
 
-def test_a_compressed_file(read):
-    assert read(gzip.compress(CLEAN.encode()), "table.csv.gz").frame.equals(read(CLEAN).frame)
+@pytest.mark.parametrize(
+    ("suffix", "packing"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma), ("zst", zstd)]
+)
+def test_a_compressed_file(read, suffix, packing):
+    packed = packing.compress(CLEAN.encode())
+    assert read(packed, f"table.csv.{suffix}").frame.equals(read(CLEAN).frame)
+    with pytest.raises(InputError, match=f"{suffix} is damaged"):
+        read(packed[:-20], f"table.csv.{suffix}")
 
 
 def test_what_is_left_out_or_assumed_is_named(read):

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -24,7 +24,7 @@ from ogive.readers.pictures.decoding import (
     own_size_limit,
 )
 
-Item: TypeAlias = Path | np.ndarray | Image.Image
+type Item = Path | np.ndarray | Image.Image
 
 # Tiny pictures spend their time in Python, where threads only get in each other's way.
 _TINY_PIXELS = 15_000

@@ -33,7 +33,7 @@ class Fingerprint:
     reduced_from: Path | None  # where the digest is only that of a reduced JPEG
 
     @classmethod
-    def of(cls, picture: Picture, small: Image.Image, path: Path | None) -> "Fingerprint":
+    def of(cls, picture: Picture, small: Image.Image, path: Path | None) -> Fingerprint:
         sides = min(picture.full_size), max(picture.full_size)
         sketch = b""
         if sides[0] >= 2 * small.width:
@@ -41,7 +41,7 @@ class Fingerprint:
         return cls(_digest(picture), sides, sketch, path if picture.reduction > 1 else None)
 
     @classmethod
-    def of_pixels(cls, pixels: np.ndarray) -> "Fingerprint":
+    def of_pixels(cls, pixels: np.ndarray) -> Fingerprint:
         """The same, for a square of RGB bytes that is used at its own size."""
         size = len(pixels), len(pixels)
         return cls(_digest_of_strips(size, 1, [pixels.tobytes()]), size, b"", None)

@@ -60,7 +60,7 @@ class Picture:
     profile: bytes | None
 
     @classmethod
-    def from_image(cls, image: Image.Image) -> "Picture":
+    def from_image(cls, image: Image.Image) -> Picture:
         image.load()
         return cls(_opaque_bytes(image), 1, image.size, _turn(image), image.info.get("icc_profile"))
 
@@ -128,7 +128,7 @@ def open_picture(path: Path, at_least: int | None = None) -> Iterator[Picture]:
                     if drafted
                     else picture
                 )
-    except (UnreadablePicture, MemoryError):
+    except UnreadablePicture, MemoryError:
         raise
     except Image.DecompressionBombError:
         raise too_large from None
@@ -147,7 +147,7 @@ def _turn(image: Image.Image) -> Image.Transpose | None:
         return None
     try:
         return _TURN_OF_ORIENTATION.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except (SyntaxError, ValueError, struct.error):
+    except SyntaxError, ValueError, struct.error:
         return None  # Viewers show a picture whose EXIF is damaged as it lies.
 
 

@@ -2,12 +2,9 @@
 
 import codecs
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
+from ogive.readers.compressed import opened
 from ogive.readers.tables.table import Cells
 
 BLOCK_CHARACTERS = 8_000_000
@@ -133,7 +131,7 @@ class DelimitedFile:
         try:
             is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
             encoding = "utf-8-sig" if is_utf8 else self.encoding
-            with self._open() as raw, io.TextIOWrapper(raw, encoding) as file:
+            with opened(self.path, "rb") as raw, io.TextIOWrapper(raw, encoding) as file:
                 for _ in range(start - 1):
                     file.readline()
                 while text := file.read(size):
@@ -151,7 +149,7 @@ class DelimitedFile:
 
     def _find_encoding(self) -> str:
         """Judge by the first stretch of the file that is more than ASCII."""
-        with self._open() as file:
+        with opened(self.path, "rb") as file:
             while (sample := file.read(2**18)).isascii():
                 if not sample:
                     return "utf_8"
@@ -161,16 +159,6 @@ class DelimitedFile:
 
         matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)
         return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
-
-    @contextmanager
-    def _open(self) -> Iterator[Any]:
-        try:
-            with (gzip.open if self.path.suffix.lower() == ".gz" else open)(
-                self.path, "rb"
-            ) as file:
-                yield file
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{self.path} is damaged: {error}") from error
 
     def _not_text(self) -> InputError:
         return InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -27,8 +27,6 @@ ORDER_ADVICE = (
     "Without a header, the columns must stand in the order of training. Put them in that order, "
     "or add a header that gives their places there: column 1, column 2 and so on."
 )
-
-T = TypeVar("T")
 
 
 class _TypesOverturned(Exception):
@@ -95,7 +93,7 @@ class TableReader:
         table = self._finish(Cells(frame, np.concatenate([part.places for part in parts])))
         return replace(table, notices=self.notices)
 
-    def pass_over(
+    def pass_over[T](
         self, columns: Sequence[str], progress: Progress, consume: Callable[[Iterator[Table]], T]
     ) -> T:
         """Like `read`, but hand the blocks to `consume`, which may have to start afresh."""
@@ -116,7 +114,7 @@ class TableReader:
                     raise InputError(self._describe_strays(name) + advice)
             yield replace(table, cells=cells.frame, notices=self.notices if is_last else [])
 
-    def _settle(
+    def _settle[T](
         self,
         columns: Sequence[str] | None,
         progress: Progress,

@@ -37,7 +37,7 @@ class Sheet:
         except fastexcel.FastExcelError as error:
             reason = str(error).splitlines()[0]
             raise InputError(f"{path} cannot be read as a workbook: {reason}") from error
-        self.frame = pl.DataFrame(list(map(_with_all_digits, text, numbers)))
+        self.frame = pl.DataFrame(list(map(_with_all_digits, text, numbers, strict=True)))
         rows = self.frame.head(max(60, 100_000 // max(text.width, 100))).fill_null("").rows()
         self.head = [(place, list(row)) for place, row in enumerate(rows, 1)]
 

@@ -62,7 +62,7 @@ class Cells(NamedTuple):
     frame: pl.DataFrame
     places: np.ndarray
 
-    def without(self, rows: Sequence[int] | np.ndarray) -> "Cells":
+    def without(self, rows: Sequence[int] | np.ndarray) -> Cells:
         if not len(rows):
             return self
         is_kept = np.ones(len(self.places), bool)

@@ -24,7 +24,7 @@ class State(NamedTuple):
     moves: np.ndarray
     """How far the scores are from where the loss was expanded."""
 
-    def plus(self, change: "State", share: float = 1) -> "State":
+    def plus(self, change: State, share: float = 1) -> State:
         return State(self.parameters + share * change.parameters, self.moves + share * change.moves)
 
 
@@ -38,7 +38,7 @@ class Rows:
         self.loss, self._errors = float((losses * self.weights).sum()), residual.T
         self.residual = self._errors * self.weights
 
-    def moved(self, moves: np.ndarray) -> "Rows":
+    def moved(self, moves: np.ndarray) -> Rows:
         return Rows(self._targets, self._scores + moves)
 
     def curvatures(self, floor: float) -> np.ndarray:
