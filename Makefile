@@ -28,11 +28,11 @@ benchmarks: .venv-peers/ready
 	.venv/bin/pip install -q -e ".[pretrained,dask,onnx]" --group dev
 	touch $@
 
-# A race goes on without a peer that has no build for this Python. adelie is compiled, against
-# Eigen's headers. It asks for NumPy 1, but runs on NumPy 2.
+# A race goes on without a peer that has no wheel for this Python.
+# adelie asks for NumPy 1, but runs on NumPy 2.
 .venv-peers/ready: pyproject.toml .python-version
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install -q -e ".[pretrained,dask]" --group peers
-	-.venv-peers/bin/pip install -q snapml
-	-CXXFLAGS=-w CPLUS_INCLUDE_PATH=/usr/include/eigen3 .venv-peers/bin/pip install -q --no-deps adelie
+	-.venv-peers/bin/pip install -q --only-binary snapml snapml
+	-.venv-peers/bin/pip install -q --only-binary adelie --no-deps adelie
 	touch $@

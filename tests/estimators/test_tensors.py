@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from benchmarks.problems import easy, raw
-from ogive import LogisticRegression, LogisticRegressionCV
+from ogive import LogisticRegression, LogisticRegressionCV, MLPClassifier
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -51,3 +51,41 @@ def test_cross_validation_on_tensors(device, scoring):
     np.testing.assert_allclose(model.scores_, expected.scores_)
     assert model.predict(X).device == X.device
     assert model.score(X, y) == pytest.approx(expected.score(problem.X, problem.y))
+
+
+@pytest.fixture
+def rounded_products():
+    torch.set_float32_matmul_precision("medium")
+    yield
+    assert torch.get_float32_matmul_precision() == "medium"
+    assert torch.backends.cuda.matmul.fp32_precision == "tf32"
+    torch.set_float32_matmul_precision("highest")
+
+
+@pytest.mark.parametrize("shape", [(6000, 80, 30), (20_000, 50), (80, 900)])
+def test_mixed_precision_changes_no_digit(device, shape, request):
+    problem = raw(*shape)
+    X = torch.tensor(problem.X, dtype=torch.float32, device=device)
+    expected = LogisticRegression().fit(X, problem.y).predict_proba(X)
+    request.getfixturevalue("rounded_products")
+    with torch.autocast(device):
+        found = LogisticRegression().fit(X, problem.y).predict_proba(X)
+        assert torch.is_autocast_enabled(device)
+    assert torch.equal(found, expected)
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression, LogisticRegressionCV, MLPClassifier])
+def test_bfloat16_is_read_as_float32(device, estimator):
+    problem = easy(300, 6)
+    X, y = (torch.tensor(each, device=device).bfloat16() for each in (problem.X, problem.y))
+    narrow, wide = (estimator(random_state=0).fit(each, y) for each in (X, X.float()))
+    assert narrow.score(X, y) == pytest.approx(wide.score(X.float(), y), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [(torch.Tensor.to_sparse, "sparse"), (lambda X: X * 1j, "complex"), (lambda X: X[:0], "empty")],
+)
+def test_unusable_tensors_are_refused(spoil, message):
+    with pytest.raises(ValueError, match=message):
+        LogisticRegression().fit(spoil(torch.eye(4)), [0, 1, 0, 1])

@@ -61,7 +61,7 @@ def _score(X: Any, weights: np.ndarray, intercept: np.ndarray, finish: Callable)
             results.append(finish(scores))
         return None, (results,)
 
-    with np.errstate(invalid="ignore", over="ignore"):
+    with matrix.computing(), np.errstate(invalid="ignore", over="ignore"):
         return stack_rows(matrix.sweep(score_part)[1][0])
 
 

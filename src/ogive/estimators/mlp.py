@@ -16,13 +16,13 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ogive.arrays import Array
+from ogive.arrays import Array, to_numpy
 from ogive.errors import InputError
 from ogive.estimators.mlp_labels import encode_known_targets, encode_targets
 from ogive.estimators.mlp_options import MLPOptions
 from ogive.estimators.validation import check_features, row_weights
 from ogive.loss import log_probabilities, probabilities, sigmoid
-from ogive.matrix.products import stack_rows
+from ogive.matrix.products import as_dense, stack_rows
 from ogive.matrix.threads import map_threads
 from ogive.network import Layer, forward, output_scores
 from ogive.network.batches import finite_rows
@@ -95,6 +95,11 @@ class MLPClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         """The logarithm of `predict_proba`, finite even where that rounds to zero."""
         scores = self._by_blocks(output_scores, X)
         return np.log(sigmoid(scores)) if self._is_multilabel else log_probabilities(scores)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that `predict` gets right."""
+        weights = None if sample_weight is None else to_numpy(sample_weight)
+        return super().score(X, as_dense(y), weights)
 
     def transform(self, X: Any) -> Array:
         """The learned features: the last hidden layer's activations, or X if there is none."""

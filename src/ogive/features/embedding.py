@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from ogive.arrays import to_numpy
 from ogive.errors import InputError, import_extra
 from ogive.features.backbone import Backbone
+from ogive.matrix.precision import full_precision
 
 _GPU_BATCH = 64
 _torch_threads = threading.Lock()
@@ -32,7 +33,8 @@ def embed(backbone: Backbone, pixels: np.ndarray) -> np.ndarray:
 
     pictures = torch.from_numpy(pixels)
     if device.type != "cpu":
-        return np.concatenate([embed_batch(batch) for batch in pictures.split(_GPU_BATCH)])
+        with full_precision(device):
+            return np.concatenate([embed_batch(batch) for batch in pictures.split(_GPU_BATCH)])
     # A picture per thread beats threads that share a batch, and no picture's last digits
     # depend on its neighbours.
     with _torch_threads:

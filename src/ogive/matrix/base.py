@@ -7,6 +7,7 @@ with their part: only sums travel.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -73,6 +74,10 @@ class Matrix(ABC):
     def suits_dense_products(self) -> bool:
         """Whether wide products are quickest on dense float32 blocks, however X is stored."""
         return not self.is_sparse or self.density > 0.15
+
+    def computing(self) -> AbstractContextManager[None]:
+        """What must be in force for products with the rows to be as precise as their type."""
+        return nullcontext()
 
     @abstractmethod
     def split(self, values: Array | None) -> PerPart:

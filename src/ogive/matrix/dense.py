@@ -1,5 +1,6 @@
 """Dense storages: NumPy arrays, in memory or mapped from a file, and PyTorch tensors."""
 
+from contextlib import AbstractContextManager
 from functools import cached_property
 from mmap import mmap
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array, namespace
 from ogive.matrix.base import LocalMatrix, Rows
+from ogive.matrix.precision import full_precision
 from ogive.matrix.threads import map_threads
 
 
@@ -78,6 +80,9 @@ class TensorMatrix(LocalMatrix):
         exact_in_single = values.element_size() <= (4 if values.is_floating_point() else 2)
         self.dtype = np.float32 if exact_in_single else np.float64
         self.block_bytes = 2**24 if values.device.type == "cpu" else 2**31
+
+    def computing(self) -> AbstractContextManager[None]:
+        return full_precision(self.values.device)
 
     def place(self, values: Array, dtype: Any = None) -> Array:
         xp = namespace(self.values)

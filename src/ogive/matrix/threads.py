@@ -1,34 +1,17 @@
 """Ogive's own threads. Each works on rows that stay in its cache, so BLAS is held to one."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from ogive.matrix.hold import Hold
+
 _in_worker = ContextVar("in_worker", default=False)
-
-
-class _BlasHold:
-    """BLAS's limit belongs to the process: the first holder lowers it and the last restores it."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.holders = 0
-        self.limits: list[tuple[Any, int]] = []
-
-    def restore(self) -> None:
-        for library, limit in self.limits:
-            library.set_num_threads(limit)
-        self.limits = []
-
-
-_hold = _BlasHold()
 
 
 @cache
@@ -43,42 +26,26 @@ def _pool(size: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, thread_name_prefix="ogive")
 
 
-def _forget_parent_threads() -> None:
-    global _hold
-    _hold.restore()
-    _hold = _BlasHold()
-    _pool.cache_clear()
+def _blas_limits() -> list[int]:
+    return [library.get_num_threads() for library in _blas_libraries()]
 
+
+def _limit_blas(limits: list[int]) -> None:
+    for library, limit in zip(_blas_libraries(), limits, strict=True):
+        library.set_num_threads(limit)
+
+
+one_blas_thread = Hold(_blas_limits, _limit_blas, 1)
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parent_threads)
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    hold = _hold
-    with hold.lock:
-        if not hold.holders:
-            hold.limits = [(library, library.get_num_threads()) for library in _blas_libraries()]
-            for library, _ in hold.limits:
-                library.set_num_threads(1)
-        hold.holders += 1
-    try:
-        yield
-    finally:
-        with hold.lock:
-            hold.holders -= 1
-            if not hold.holders:
-                hold.restore()
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def thread_count() -> int:
     """As many threads as the user allows BLAS, whether by threadpoolctl, joblib or a variable."""
     if _in_worker.get():
         return 1
-    with _hold.lock:
-        limits = [limit for _, limit in _hold.limits]
-        limits = limits or [library.get_num_threads() for library in _blas_libraries()]
+    limits = one_blas_thread.users_values()
     return min(limits) if limits else os.process_cpu_count() or 1
 
 

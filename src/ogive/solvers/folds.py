@@ -40,7 +40,7 @@ class Folds:
         uses = uses * (1.0 if weights is None else weights)
         totals = uses.sum(axis=1)
         self._total = totals.mean()
-        with solving():
+        with solving(self.matrix):
             centre = None
             if fit_intercept and not self.matrix.is_sparse:
                 centre = np.median(to_numpy(few_rows(self.matrix, 15)), axis=0)

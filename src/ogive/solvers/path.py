@@ -50,7 +50,7 @@ class Path:
             self._solver.forget_curvature()
         # A fold's first fit settles any outliers. Later ones start too near for that to be undone.
         goal = self._folds.goal._replace(doubts_stale=not self._fitted[fold])
-        with solving():
+        with solving(objective.matrix):
             solution = self._solver.fit(objective, self._start(C, fold), goal)
         self._fitted[fold][C], self._last_C = solution.parameters, C
         return replace(solution, parameters=objective.to_user_units(solution.parameters))

@@ -152,9 +152,9 @@ def for_many_fits(objective: Objective) -> Objective:
 
 
 @contextmanager
-def solving() -> Iterator[None]:
+def solving(matrix: Matrix) -> Iterator[None]:
     """Overflow is caught where it matters, and turned into an error that names its column."""
-    with one_blas_thread(), np.errstate(all="ignore"):
+    with one_blas_thread(), matrix.computing(), np.errstate(all="ignore"):
         yield
 
 

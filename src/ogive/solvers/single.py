@@ -41,7 +41,7 @@ def solve(
     """
     matrix = working_matrix(X)
     goal = goal_for(matrix, n_classes, tol, max_iter)
-    with solving():
+    with solving(matrix):
         objective = prepare(matrix, labels, n_classes, weights, offset, fit_intercept, goal.is_fine)
         objective = with_penalty(objective, C, l1_ratio)
         first = None if start is None else objective.from_user_units(start.parameters)
