@@ -72,7 +72,8 @@ def newsgroups() -> Iterator[Result]:
     news = problems.libsvm("news20.t")
     yield race("news20.t, L2", replace(news, **NO_INTERCEPT), ["newton-cg"])
     yield race("news20.t, L2, intercept", news, ["newton-cg"])
-    yield race("news20.t, softmax L1", replace(news, l1_ratio=1), ["newton-cd", "saga"], limit=5)
+    # newton-cd does not finish this in minutes.
+    yield race("news20.t, softmax L1", replace(news, l1_ratio=1), ["saga"], limit=5)
 
 
 def shapes() -> Iterator[Result]:
