@@ -61,6 +61,8 @@ SAVED = {
     "semicolons": as_text([HEADER, *ROWS], delimiter=";").replace(".", ","),
     "tabs": as_text([HEADER, *ROWS], delimiter="\t"),
     "bars": as_text([HEADER, *ROWS], delimiter="|"),
+    "tildes": as_text([HEADER, *ROWS], delimiter="~"),
+    "carets": as_text([HEADER, *ROWS], delimiter="^"),
     "all quoted": as_text([HEADER, *ROWS], quoting=csv.QUOTE_ALL),
     "padded": as_text([HEADER, *ROWS], quoting=csv.QUOTE_ALL).replace('","', '", "'),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
@@ -138,6 +140,11 @@ def test_a_line_break_in_the_middle_column_parts_no_row(read):
 def test_a_wide_table_may_end_in_a_row_that_starts_blank(read):
     rows = [[f"gene {j}" for j in range(1200)], *[[1.5] * 1200] * 40, [""] * 1199 + [2.5]]
     assert read(as_text(rows)).frame.row(-1)[-1] == 2.5
+
+
+def test_carets_inside_cells_separate_nothing(read):
+    table = read(as_text([["name", "churn"], *([f"DOE^JO^{row[0]}", row[-1]] for row in ROWS)]))
+    assert table.frame.columns == ["name", "churn"]
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,12 @@ def _find_separator(lines: list[str]) -> str:
     bare = _QUOTED.sub("_", "\n".join(lines).replace("\0", "")).split("\n")
     lines = [line for line in bare[:60] if line.strip()][-25:]
     counts = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
+    # These also stand inside cells, so they must be regular, and more so than any usual mark.
+    for mark in "~^":
+        found = [line.count(mark) for line in lines if mark in line]
+        is_regular = len(set(found)) == 1 and found[0] > 1 and 2 * len(found) > len(lines)
+        if is_regular and len(found) > max(counts.values()):
+            return mark
     if common := [mark for mark, count in counts.items() if 2 * count > min(len(lines), 10)]:
         if len(common) == 1:
             return common[0]
