@@ -219,6 +219,20 @@ def test_the_strongest_penalty_leaves_the_intercept_free(l1_ratio):
     assert model.intercept_[0] == pytest.approx(-2.586689, abs=5e-7)
 
 
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(100_000, 8), (30_000, 80)])
+@pytest.mark.parametrize("share", [0.003, 0.03])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_flag_that_separates_is_found_in_tall_data(n_rows, n_columns, share, n_classes):
+    """Its rows lose their curvature, and so drop out of the Hessian's sample."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, n_columns))
+    y = (X[:, :1] * np.arange(n_classes) + rng.gumbel(size=(n_rows, n_classes))).argmax(axis=1)
+    X[:, -1] = rng.random(n_rows) < share
+    y[X[:, -1] == 1] = 1
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        assert not LogisticRegression(C=np.inf).fit(X, y).converged_
+
+
 @pytest.mark.parametrize("kind", ["complete", "one column", "two columns together", "wide"])
 def test_separable_data_is_said_to_have_no_optimum(kind):
     X, y = normal_columns()

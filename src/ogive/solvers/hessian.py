@@ -187,7 +187,11 @@ class FullHessian:
         self._factorise(grams[:, :size, :size], np.eye(n_outputs)[:, n_outputs > 1 :])
         if n_outputs > 1 and self._factor.smallest_pivot < 1e-4:
             self._factorise(grams[:, :size, :size], _tree_moves(grams, n_outputs))
-        if self._dtype is np.float32 and not (
+        if not (self.is_exact or self._factor.scale.all()):
+            # Without a penalty, a column that is constant in the sample alone would never move.
+            self._sampler, self.is_exact = self._sampler.resized(np.inf), True
+            self.refresh(objective, scores)
+        elif self._dtype is np.float32 and not (
             self._factor.smallest_pivot > SMALLEST_PIVOT[np.float32] and np.isfinite(grams).all()
         ):
             self._dtype = np.float64

@@ -22,6 +22,7 @@ CURVATURE_FLOOR = 0.01
 """A badly misjudged row has almost no curvature, and would invite an enormous step."""
 
 _ROWS_PER_COLUMN = 100
+_LEAST_IMPORTANCE = 0.05
 
 Draw = Callable[[np.ndarray], tuple[np.ndarray | None, Array]]
 """From each row's importance to the rows drawn (None for all), and how many each stands for."""
@@ -91,7 +92,10 @@ def _sparse_rarity(part: LocalMatrix) -> np.ndarray:
 def _draw(importance: np.ndarray, *, share: Array) -> tuple[np.ndarray | None, Array]:
     if share is None or not (total := importance.sum()) > 0:
         return None, 1.0
-    chance = importance * (share * (len(importance) / total))
+    chance = importance * (len(importance) / total)
+    # Rows that a column all but separates have little curvature, and yet all of that column's.
+    chance[(chance < _LEAST_IMPORTANCE) & (chance > 1e-12)] = _LEAST_IMPORTANCE
+    chance *= share
     draws = np.random.default_rng(len(chance)).random(len(chance), np.float32)
     index = np.flatnonzero(draws < chance)
     return index, 1 / np.minimum(chance[index], 1)
