@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.model_selection import GroupKFold
 
 from benchmarks.problems import easy, raw
 from ogive import LogisticRegression, LogisticRegressionCV, MLPClassifier
@@ -9,7 +10,11 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is n
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request):
+def device(request, monkeypatch):
+    def refuse(*arguments, **options):
+        raise TypeError("NumPy was handed a tensor, which it could not read on a GPU.")
+
+    monkeypatch.setattr(torch.Tensor, "__array__", refuse)
     return request.param
 
 
@@ -37,7 +42,7 @@ def test_tensors_reach_the_optimum_and_predict_on_their_device(device, dtype, ma
     for method in ("predict_proba", "predict_log_proba", "decision_function", "predict"):
         assert getattr(model, method)(X).device == X.device
     np.testing.assert_allclose(
-        model.predict_proba(X).cpu(), best.predict_proba(problem.X), atol=0.01
+        model.predict_proba(X).cpu().numpy(), best.predict_proba(problem.X), atol=0.01
     )
     assert model.score(X, y) == pytest.approx(best.score(problem.X, problem.y), abs=0.005)
 
@@ -89,3 +94,12 @@ def test_bfloat16_is_read_as_float32(device, estimator):
 def test_unusable_tensors_are_refused(spoil, message):
     with pytest.raises(ValueError, match=message):
         LogisticRegression().fit(spoil(torch.eye(4)), [0, 1, 0, 1])
+
+
+def test_groups_and_classes_may_be_tensors(device):
+    problem, given = easy(300, 6), np.arange(300) % 7
+    X, y, groups = (torch.tensor(each, device=device) for each in (problem.X, problem.y, given))
+    model = LogisticRegressionCV(cv=GroupKFold(3))
+    expected = model.fit(problem.X, problem.y, groups=given).scores_
+    np.testing.assert_allclose(model.fit(X, y, groups=groups).scores_, expected)
+    assert MLPClassifier().partial_fit(X, y, classes=y.unique()).classes_.tolist() == [0, 1]

@@ -161,7 +161,7 @@ class LogisticRegressionCV(LinearClassifier):
         n_classes = len(self.classes_)
         goal = goal_for(matrix, n_classes, self.tol, self.max_iter)
         with self._naming_columns():
-            splits = self._split(labels, groups)
+            splits = self._split(labels, None if groups is None else to_numpy(groups))
             folds = Folds(matrix, labels, n_classes, splits, weights, self.fit_intercept, goal)
             score = partial(self._score_fold, folds, check_weights(sample_weight, len(labels)))
             solution = self._choose(self._search(folds, grid, score), isinstance(grid, int))

@@ -67,7 +67,7 @@ class MLPClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         if self.class_weight == "balanced":
             raise InputError("One batch cannot balance the classes: give class_weight as a dict.")
         known = getattr(self, "classes_", None)
-        classes = known if classes is None else np.unique(classes)
+        classes = known if classes is None else np.unique(to_numpy(classes))
         if classes is None or len(classes) < 2:
             raise InputError("The first call to partial_fit needs `classes`, two or more.")
         if known is not None and not np.array_equal(classes, known):
