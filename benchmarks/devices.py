@@ -13,7 +13,12 @@ from ogive import LogisticRegression
 
 def dask_arrays() -> Iterator[Result]:
     import dask.array as da
+    from dask_glm import algorithms
     from dask_ml import linear_model
+    from scipy.optimize import fmin_l_bfgs_b
+
+    # dask-glm still passes an argument that SciPy has dropped.
+    algorithms.fmin_l_bfgs_b = lambda *given, iprint, **named: fmin_l_bfgs_b(*given, **named)
 
     for name, problem, target in [
         ("Dask, tall easy", easy(500_000, 100, fit_intercept=False), 5),
