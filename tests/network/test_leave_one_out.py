@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
@@ -47,3 +48,10 @@ def test_a_fit_that_is_poor_without_overfitting_keeps_its_penalty():
 def test_a_given_penalty_is_not_raised():
     X, y = noisy(300, 0)
     assert MLPClassifier(alpha=1, random_state=0).fit(X, y).score(X, y) > 0.98
+
+
+def test_running_out_of_epochs_under_a_raised_penalty_warns():
+    X, y = noisy(300, 0)
+    n_epochs = MLPClassifier(random_state=0).fit(X, y).n_iter_
+    with pytest.warns(ConvergenceWarning):
+        MLPClassifier(random_state=0, max_iter=n_epochs - 2).fit(X, y)

@@ -55,3 +55,13 @@ def test_near_copies_of_coin_tosses_are_not_learned(photos, tmp_path):
     assert results["train"]["accuracy"] == 1
     assert results["test"]["accuracy"] < 0.8
     assert results["copies"] == {"under_two_labels": [], "in_test": []}
+
+
+def test_a_near_copy_in_the_test_set_is_listed(photos, tmp_path):
+    for number, photo in enumerate(photos):
+        folder = tmp_path / ("train" if number < 30 else "test") / "ab"[number % 2]
+        folder.mkdir(parents=True, exist_ok=True)
+        photo.save(folder / f"{number}.jpg")
+    CHANGES["mirrored"](photos[0]).save(tmp_path / "test/a/mirrored.jpg")
+    copies = ogive.train(tmp_path, features="pixels", size=32, C=1).results["copies"]
+    assert copies["in_test"] == [[f"{tmp_path}/train/a/0.jpg", f"{tmp_path}/test/a/mirrored.jpg"]]

@@ -80,3 +80,19 @@ def test_on_a_cluster(tmp_path):
     with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as workers:
         results = train(tmp_path / "visits.parquet", scheduler=workers.scheduler_address, C=1)
     assert results["test"]["accuracy"] < 0.7
+
+
+def test_copies_under_other_ids_stay_with_their_subject():
+    frame = visits()
+    again = frame.with_columns(pl.col("patient_id") + "b")
+    assert train(pl.concat([frame, again]), C=1)["test"]["accuracy"] < 0.7
+
+
+@pytest.mark.parametrize("write", ["P{:04}".format, int])
+def test_subjects_in_both_training_and_the_test_set_are_counted(write):
+    frame = visits(write=write).sort("patient_id")
+    notices = train(frame[:902], test=frame[902:], C=1)["notices"]
+    assert any("in training too" in notice and notice.endswith(": 4.") for notice in notices)
+    for apart in frame[900:], frame[902:].drop("patient_id"):
+        notices = train(frame[:900], test=apart, C=1)["notices"]
+        assert not any("in training too" in notice or "new ones" in notice for notice in notices)

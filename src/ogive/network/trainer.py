@@ -74,16 +74,18 @@ class Trainer:
         if not (settled and settings.raises_alpha and examples.kept is not None):
             return settled
         losses = self._estimate_losses(examples, settings)
-        while losses.show_overfitting and (epochs := last_epoch - len(self.history.cost)):
+        while losses.show_overfitting:
+            if not (epochs := last_epoch - len(self.history.cost)):
+                return False
             before = deepcopy((self.parameters, self.history))
             growth = 4 if losses.left_out > 1.5 * losses.guessed else 2
             settings = replace(settings, alpha=growth * settings.alpha, epochs=epochs)
-            self._descend(examples, settings, progress)
+            settled = self._descend(examples, settings, progress)
             earlier, losses = losses, self._estimate_losses(examples, settings)
             if not losses.left_out < 0.999 * earlier.left_out:
                 self.parameters, self.history = before
-                break
-        return True
+                return True
+        return settled
 
     def _estimate_losses(self, examples: LabelledRows, settings: Settings) -> Losses:
         rows, penalty = examples.kept, settings.alpha * len(examples) / settings.batch_size

@@ -59,6 +59,10 @@ class Dataset:
     rows: np.ndarray
     groups: np.ndarray | None = field(default=None, kw_only=True)
 
+    @property
+    def is_in_memory(self) -> bool:
+        return len(self.rows) == len(self.labels.codes)
+
     def values(self, is_used: np.ndarray) -> Any:
         """The values in memory of the examples marked in `is_used`."""
         return self._take(np.flatnonzero(is_used[self.rows]))

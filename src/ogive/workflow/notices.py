@@ -8,7 +8,7 @@ from ogive.text import printable
 _MOST_LISTED = 20
 _COPIES = {
     "under_two_labels": "Pictures that appear under two labels (all kept)",
-    "in_test": "Test pictures that are also training pictures, and flatter the figures (all kept)",
+    "in_test": "Test pictures that are copies of training ones, and flatter the figures (all kept)",
 }
 
 

@@ -52,11 +52,9 @@ def copied_table_rows(inputs: pl.DataFrame, labels: np.ndarray) -> np.ndarray | 
     return first if twins < _CHANCE_OF_A_TWIN else None
 
 
-def describe_copies(first: np.ndarray | None) -> list[str]:
-    if first is None:
-        return []
+def describe_copies(first: np.ndarray) -> str:
     count = len(first) - len(np.unique(first))
-    return [f"Copies of earlier rows: {count:,}. They were kept, and held out together."]
+    return f"Copies of earlier rows: {count:,}. They were kept, and held out together."
 
 
 def _chance_of_a_match(column: pl.Series) -> float:

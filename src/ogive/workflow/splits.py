@@ -30,6 +30,17 @@ def deal(labels: np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndarray
     return fold
 
 
+def join_groups(firsts: np.ndarray, other_firsts: np.ndarray) -> np.ndarray:
+    """Groups that part no group of either kind. Each kind names a row's group by its first row."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    rows = np.arange(len(firsts))
+    ends = np.tile(rows, 2), np.concatenate([firsts, other_firsts])
+    links = coo_array((np.ones(2 * len(rows)), ends), (len(rows), len(rows)))
+    return connected_components(links, directed=False)[1]
+
+
 def make_folds(labels: np.ndarray, groups: np.ndarray | None, seed: int) -> Folds:
     """The training rows and the held-out rows of each fold that has any."""
     fold = deal(labels, groups, seed)

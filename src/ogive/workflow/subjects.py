@@ -5,6 +5,8 @@ others trained on, the figures would be those of remembering subjects, not of ju
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -34,9 +36,9 @@ _MOST_ROWS_OF_ANOTHER_ID = 20
 
 
 def keep_subjects_together(
-    dataset: Dataset, data: Any, options: Options, progress: Progress
+    dataset: Dataset, data: Any, test: Any, options: Options, progress: Progress
 ) -> list[str]:
-    """Make each subject one of the dataset's groups, and its id no feature. Returns a notice."""
+    """Make each subject one of the dataset's groups, and its id no feature. Returns notices."""
     table: Table = dataset.examples.values
     if options.group is not None:
         name = find_column(options.group, table.schema.names)
@@ -46,7 +48,7 @@ def keep_subjects_together(
         return []
     if name == table.schema.target:
         raise InputError(f"--group takes a column of ids, and {name!r} is the target.")
-    is_at_hand = name in table.frame and len(dataset.rows) == len(dataset.labels.codes)
+    is_at_hand = name in table.frame and dataset.is_in_memory
     whole = table if is_at_hand else tables.read_training(data, options, progress, [name]).values
     groups = _first_rows(whole.frame[name])
     if (n_groups := len(np.unique(groups))) < N_FOLDS:
@@ -56,10 +58,28 @@ def keep_subjects_together(
     dataset.groups = groups
     narrowed = replace(table, frame=table.frame.drop(name, strict=False))
     dataset.examples = replace(dataset.examples, values=narrowed)
-    notice = f"Rows with the same {name!r} were held out together, so the figures are for new ones."
+    purpose = ", so the figures are for new ones" if test is None else " in cross-validation"
+    notice = f"Rows with the same {name!r} were held out together{purpose}."
     if options.group is None and name in table.frame:
         notice += " It was left out of the model: --categorical keeps it."
-    return [notice]
+    if test is None:
+        return [notice]
+    reading = replace(options, target=table.schema.target, drop=(), categorical=())
+    return [notice, *_known_in_test(whole.frame[name], test, reading)]
+
+
+def _known_in_test(ids: pl.Series, test: Any, options: Options) -> list[str]:
+    known = ids.drop_nulls().unique().cast(pl.String).implode()
+
+    def count(blocks: Iterator[Examples]) -> float:
+        found = (block.values.frame[name] for block in blocks)
+        return sum(each.cast(pl.String).is_in(known).sum() for each in found)
+
+    with suppress(InputError):  # A test set need not have ids.
+        name = find_column(ids.name, tables.column_names(test, options))
+        if n_rows := tables.pass_over(test, options, silent, count, [name]):
+            return [f"Test rows whose {ids.name!r} is in training too, which flatters: {n_rows:,}."]
+    return []
 
 
 def _has_other_inputs(table: Table, name: str) -> bool:

@@ -65,6 +65,10 @@ def read_training(
     return next(_labelled([table], reader))
 
 
+def column_names(data: Any, options: Options) -> list[str]:
+    return _open_training(data, options)[0].names
+
+
 def find_copies(examples: Examples) -> np.ndarray | None:
     assert examples.labels is not None
     table: Table = examples.values

@@ -25,7 +25,7 @@ from ogive.workflow.model import Model
 from ogive.workflow.notices import announce
 from ogive.workflow.options import Options
 from ogive.workflow.repeats import describe_copies
-from ogive.workflow.splits import N_FOLDS, deal
+from ogive.workflow.splits import N_FOLDS, deal, join_groups
 
 # Features learned from this many rows are kept for the refit: a fifth more would not move them.
 _AMPLE_ROWS = 200_000
@@ -57,11 +57,11 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
     with ExitStack() as cleanup:
         dataset = _read(kind, data, chosen, cleanup, progress)
         notices += dataset.examples.notices + _settle_classes(dataset, data, chosen)
-        notices += [] if kind == "pictures" else describe_copies(dataset.groups)
         if kind == "tables":
             from ogive.workflow.subjects import keep_subjects_together
 
-            notices += keep_subjects_together(dataset, data, chosen, progress)
+            notices += keep_subjects_together(dataset, data, test, chosen, progress)
+        notices += _keep_copies_together(kind, dataset)
         if test is not None:
             module_for(kind).check_test(test, dataset.examples.values, dataset.labels.names, chosen)
         model = _train(kind, dataset, data, test is None, chosen, progress)
@@ -86,8 +86,17 @@ def _read(
 
         return read_streamed(data, options, cleanup, progress)
     examples = module_for(kind).read_training(data, options, progress)
-    groups = module_for(kind).find_copies(examples)
-    return Dataset(examples.labels, examples, np.arange(len(examples)), groups=groups)
+    return Dataset(examples.labels, examples, np.arange(len(examples)))
+
+
+def _keep_copies_together(kind: str, dataset: Dataset) -> list[str]:
+    if not dataset.is_in_memory:
+        return []
+    firsts = module_for(kind).find_copies(replace(dataset.examples, labels=dataset.labels))
+    if firsts is None:
+        return []
+    dataset.groups = firsts if dataset.groups is None else join_groups(firsts, dataset.groups)
+    return [] if kind == "pictures" else [describe_copies(firsts)]
 
 
 def _settle_classes(dataset: Dataset, data: Any, options: Options) -> list[str]:
@@ -122,7 +131,7 @@ def _train(
     training_metrics, held_out = _measure(dataset, data, dataset.score(layers, matrix), is_training)
 
     if held_out is not None:
-        if len(labels) < _AMPLE_ROWS and len(labels) == len(dataset.rows):
+        if len(labels) < _AMPLE_ROWS and dataset.is_in_memory:
             del matrix  # before its successor is built
             features = choice.fit_features(kind, dataset.values(everything))
             matrix = dataset.encode(features)
