@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import torch
 from scipy import sparse
+from sklearn.metrics import log_loss
 
 from ogive import LogisticRegression
+from tests.awkward import awkward_problem
 from tests.oracle import Oracle
 
 
@@ -78,3 +80,24 @@ def test_columns_that_differ_in_a_few_rows_are_not_redundant():
     model = LogisticRegression(C=np.inf).fit(X, y)
     assert model.coef_[0, -1] == pytest.approx(expected.coef_[0, -1], abs=0.05)
     assert model.coef_[0, 0] == pytest.approx(model.coef_[0, -2])
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array, lambda X: da.from_array(X, 900)])
+@pytest.mark.parametrize("shape", [(2000, 5, 2), (4000, 70, 5)])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_total_that_differs_in_its_ninth_digit_reaches_the_optimum(shape, store, fit_intercept):
+    latent, y = labelled(*shape)
+    X = np.column_stack([latent[:, 1:], latent[:, 1] + latent[:, 2] + 1e-8 * latent[:, 0]])
+    settings = {"C": np.inf, "fit_intercept": fit_intercept}
+    model = LogisticRegression(**settings).fit(store(X), y)
+    # The same scores can be had from the columns behind X, which are easy to fit.
+    behind = Oracle(latent, y, **settings)
+    assert model.converged_
+    least = behind.value(behind.inward(*behind.optimum()))
+    assert log_loss(y, model.predict_proba(X), normalize=False) == pytest.approx(least, rel=1e-6)
+
+
+def test_rare_columns_that_cancel_keep_their_weights_in_float64():
+    X, y, _, settings = awkward_problem(19001205)
+    assert X.dtype == np.float32
+    assert Oracle(X, y, **settings).gap(LogisticRegression(**settings).fit(X, y)) < 1e-6

@@ -145,6 +145,26 @@ def part_gram(
     return result
 
 
+def mixed_gram(
+    part: LocalMatrix,
+    index: np.ndarray | None,
+    weights: np.ndarray,
+    centre: np.ndarray | None,
+    mixtures: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """G M and M' G M for `part_gram`'s G, with the digits that G itself would lose to rounding."""
+    count, factors = mixtures.shape[1], part.place(mixtures[:-1])
+    crossed, own = np.zeros(mixtures.shape), np.zeros((count, count))
+    for rows, span in part.chosen_blocks(index):
+        block = read(part, rows, np.float64, centre)
+        mixed = to_numpy(block @ factors) + mixtures[-1]
+        weighted = mixed * weights[span, None]
+        crossed[:-1] += to_numpy(block.T @ part.place(weighted))
+        crossed[-1] += weighted.sum(axis=0)
+        own += mixed.T @ weighted
+    return crossed, own
+
+
 def gram(matrix: Matrix, weights: np.ndarray, centre: np.ndarray | None) -> np.ndarray:
     """The weighted Gram matrix of [X - centre, 1], in float64."""
     return matrix.sweep(

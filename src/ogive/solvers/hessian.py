@@ -16,7 +16,7 @@ from ogive.arrays import Array, to_numpy
 from ogive.loss import softmax
 from ogive.matrix.bad_values import refuse_values
 from ogive.matrix.base import LocalMatrix, PerPart, Sums, ranges
-from ogive.matrix.products import as_dense, part_gram, read
+from ogive.matrix.products import as_dense, mixed_gram, part_gram, read
 from ogive.solvers.cholesky import SMALLEST_PIVOT, SUSPECT_PIVOT, Cholesky
 from ogive.solvers.objective import Objective
 from ogive.solvers.passes import Targets
@@ -104,6 +104,30 @@ def pair_grams(
     return grams.astype(float, copy=False)
 
 
+def _part_mixed_grams(
+    part: LocalMatrix, targets: Targets, scores: Array, *, mixtures: np.ndarray, centre: Array
+) -> tuple[None, Sums]:
+    curvatures = _pair_curvatures(part, targets, scores, CURVATURE_FLOOR)
+    pairs = [mixed_gram(part, None, each, centre, mixtures) for each in curvatures]
+    return None, tuple(map(np.stack, zip(*pairs, strict=True)))
+
+
+def _with_remainders(
+    objective: Objective, scores: PerPart, ridge: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Penalised Gram matrices with remainders in their columns' places, and all the mixtures."""
+    assert objective.remainders
+    columns, mixtures = objective.remainders
+    grams = pair_grams(objective, scores, Sampler(np.inf), np.float64)
+    measure = partial(_part_mixed_grams, mixtures=mixtures, centre=objective.centre)
+    crossed, own = objective.matrix.sweep(measure, objective.targets, scores)[1]
+    crossed[:, columns] = own
+    grams[:, :, columns], grams[:, columns] = crossed, crossed.mT
+    mix = np.eye(len(mixtures))
+    mix[:, columns] = mixtures
+    return grams + ridge * mix[:-1].T @ mix[:-1], mix
+
+
 def assemble(grams: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The Hessian, indexed [move, column, move, column], for moves that are sets of classes."""
     if len(moves) == 1:
@@ -163,7 +187,6 @@ class FullHessian:
         # An outlier that binds some of many classes can hide more of the gap.
         self.doubt = 3.0 if objective.n_outputs == 1 else 10.0
         self.is_exact = sampler.size == np.inf
-        self._mix: np.ndarray | None = None
 
     def refresh(self, objective: Objective, scores: PerPart) -> None:
         self._centre, n_outputs = objective.shifted_centre, objective.n_outputs
@@ -171,7 +194,11 @@ class FullHessian:
         self._size = size = n_columns + objective.fit_intercept
         # With weights that sum to zero over the classes, the penalty too is a sum over pairs.
         ridge = objective.l2 / n_outputs
-        if levels is None:
+        self._mix: np.ndarray | None = None
+        if objective.remainders:
+            grams, mix = _with_remainders(objective, scores, ridge)
+            self._mix, self._dtype, self.is_exact = mix[:size, :size], np.float64, True
+        elif levels is None:
             grams = pair_grams(objective, scores, self._sampler, self._dtype)
             np.einsum("pjj->pj", grams)[:, :n_columns] += ridge
         else:
@@ -181,7 +208,7 @@ class FullHessian:
             # Separation can leave a move less curvature than its gradient has rounding error.
             diagonals = np.einsum("pjj->pj", grams)
             diagonals += 1e-16 * diagonals.max(axis=0)
-            if self._centre is not None:
+            if self._centre is not None and not objective.remainders:
                 diagonals += 1e-22 * self._centre**2 * diagonals[:, -1].max()
         # Adding one number to every class changes nothing, so the first class is held still.
         self._factorise(grams[:, :size, :size], np.eye(n_outputs)[:, n_outputs > 1 :])
@@ -210,7 +237,7 @@ class FullHessian:
         if self._centre is not None:
             gradient = gradient - self._centre[:, None] * gradient[-1]
         if self._mix is not None:
-            gradient = self._mix.T @ gradient[:-1]
+            gradient = self._mix.T @ gradient[: self._size]
         return self._from_moves(
             self._factor.solve((self._moves.T @ gradient[: self._size].T).ravel())
         )
@@ -232,8 +259,8 @@ class FullHessian:
         step[: self._size] = (self._moves @ amounts.reshape(-1, self._size)).T
         if step.shape[1] > 1:
             step -= step.mean(axis=1, keepdims=True)
+        if self._mix is not None:
+            step[: self._size] = self._mix @ step[: self._size]
         if self._centre is not None:
             step[-1] -= self._centre @ step
-        if self._mix is not None:
-            step[:-1] = self._mix @ step[:-1]
         return step

@@ -98,6 +98,11 @@ class Ladder:
         self.preconditioner.refresh(objective, scores)
         self.is_ready = True
 
+    def climb_to_exact(self) -> None:
+        """Or to the nearest thing that there is room for."""
+        del self._rungs[:-1]
+        self._stand_on_first()
+
     def climb(self) -> None:
         del self._rungs[0]
         self._stand_on_first()

@@ -59,14 +59,19 @@ class Newton:
 
     def _drop_redundancy(self) -> bool:
         """Go on from the smallest weights that give these scores. False if there is no need."""
-        objective, ladder = self.objective, self._ladder
-        if objective.projection or not ladder.redundancy:
+        ladder = self._ladder
+        if self.objective.projection or self.objective.remainders or not ladder.redundancy:
             return False
-        if not (projection := ladder.redundancy.projection(objective)):
+        if not (objective := ladder.redundancy.made_known(self.objective)):
             return False
-        self.objective = replace(objective, projection=projection)
-        point = self.objective.at(projection.of_parameters(self.point.parameters))
-        self.point = point._replace(swing=self.point.swing)
+        parameters = self.point.parameters
+        if objective.projection:
+            parameters = objective.projection.of_parameters(parameters)
+        if objective.remainders:
+            objective = objective.in_float64()
+            ladder.climb_to_exact()
+        self.objective = objective
+        self.point = objective.at(parameters)._replace(swing=self.point.swing)
         self._curvature = Curvature(self.objective, self.point, ladder, self._goal)
         return True
 
@@ -126,7 +131,7 @@ class Newton:
         final = last_step(objective, point, point.parameters + step, self._n_iter, most_move)
         if final is None:
             return None
-        return self._goal.finished(final, gap, self._n_iter, point.needs_float64)
+        return self._goal.finished(final, gap, self._n_iter, self._needs_float64)
 
     def _rests_at_infinity(self) -> bool:
         """Whether only saturated rows feel some part of the weights, and would take more of it."""
@@ -138,8 +143,12 @@ class Newton:
         return further.swing > 5 and further.value <= point.value * (1 + 1e-9)
 
     def _give_up(self, gap: float, separable: bool = False) -> Solution:
-        point = self.point
-        return Solution(point.parameters, False, gap, self._n_iter, separable, point.needs_float64)
+        parameters = self.point.parameters
+        return Solution(parameters, False, gap, self._n_iter, separable, self._needs_float64)
+
+    @property
+    def _needs_float64(self) -> bool:
+        return self.point.needs_float64 or self.objective.remainders is not None
 
     def _try_harder(self) -> bool:
         """Take the next remedy for a fit that has stuck. False if none is left."""

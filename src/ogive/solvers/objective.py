@@ -61,6 +61,14 @@ class Projection(NamedTuple):
         return np.vstack([slopes, gradient[-1]])
 
 
+class Remainders(NamedTuple):
+    """What is left of some columns beyond the others' share in them, where that is very little."""
+
+    columns: np.ndarray
+    mixtures: np.ndarray
+    """[X - centre, 1] times this is those remainders."""
+
+
 @dataclass(frozen=True)
 class Objective:
     matrix: Matrix
@@ -84,6 +92,8 @@ class Objective:
     """The most that a gradient could be, were no value larger than those in a few rows."""
     projection: Projection | None = None
     """Rules out the directions of redundant columns, once those have been found."""
+    remainders: Remainders | None = None
+    """The Hessian measures these in place of their columns, once they have been found."""
     l2: float = 0.0
     l1: float = 0.0
 
@@ -116,7 +126,7 @@ class Objective:
         """The relative change in the objective that rounding alone can cause."""
         if self.is_rounded:
             return 1e-7
-        return 1e-13 if self.levels is None else 1e-9
+        return 1e-13 if self.levels is None and self.remainders is None else 1e-9
 
     def in_float64(self) -> Objective:
         return replace(self, dtype=np.float64, score_dtype=np.float64, suits_float32=False)
