@@ -371,3 +371,13 @@ def test_blocks_give_the_rows_of_the_whole(tmp_path, monkeypatch):
     assert join_tables(blocks).frame.equals(whole.frame)
     assert np.array_equal(join_tables(blocks).places, whole.places)
     assert whole.frame.row(-1) == ("B", 1199.5, "a b")
+
+
+@pytest.mark.parametrize("width", [5, 6, 9])
+@pytest.mark.parametrize(
+    "count", ["(80 rows affected)", "80 rows selected.", "[80 rows x 3 columns]"]
+)
+def test_a_count_of_rows_below_lined_up_text_is_no_row(read, width, count):
+    numbers = np.random.default_rng(0).integers(100, size=(80, 3))
+    lines = ["".join(f"{value:<{width}}" for value in row) for row in [list("abc"), *numbers]]
+    np.testing.assert_array_equal(read("\n".join([*lines, "", count])).frame.to_numpy(), numbers)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ogive.readers.tables.layout import is_row_count
+
 _WORD = re.compile(r"\S+")
 _FIGURES = re.compile(r"[\d.,eE+ -]+")
 # So many lines at either end may be titles or notes, which need not keep to the columns.
@@ -70,7 +72,7 @@ def _inner_gaps(gaps: np.ndarray, ink: np.ndarray, names: list[str]) -> Iterator
 
 def find_alignment(lines: list[str]) -> Alignment | None:
     """The gaps that run down through the lines, if padding shows that they are meant."""
-    lines = [line.rstrip() for line in lines if line.strip()]
+    lines = [line.rstrip() for line in lines if line.strip() and not is_row_count(line.split())]
     width = max(map(len, lines), default=0)
     if len(lines) < 3 or width > _LONGEST_LINE or not any("  " in line for line in lines):
         return None

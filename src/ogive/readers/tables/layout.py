@@ -21,6 +21,7 @@ _MOST_TITLE_ROWS = 50
 _MOST_FOOTER_ROWS = 10
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?[.,]?\d[\d.,:/' T+-]*([eE][-+]?\d+)? ?[%$€£)Z]?")
 _RULE = re.compile(r":?[-=+]{2,}:?")
+_ROW_COUNT = re.compile(r"[(\[]?[\d,]+ rows?( affected| selected| in set| x \d+ columns)?[)\].]?")
 _TOTAL = re.compile(
     r"(grand |sub-?)?totals?( .*)?:?|sum:?|summe|gesamt|totale|totaal|合计|合計|итого|average|mean",
     re.IGNORECASE,
@@ -85,10 +86,15 @@ def footer_rows(cells: Cells, is_whole: bool) -> Iterator[tuple[int, str]]:
         last = tail.pop()
         if _is_total(last, tail) or (is_whole and _is_sum(last, tail, frame.head(row))):
             yield row, "a row of totals"
-        elif _is_note(last, tail) or _is_rule(last):
+        elif _is_note(last, tail) or _is_rule(last) or is_row_count(last):
             yield row, "a note below the table"
         else:
             return
+
+
+def is_row_count(row: list[str]) -> bool:
+    """As a database prints below its answer. Lined-up text can spread it over several cells."""
+    return _ROW_COUNT.fullmatch(" ".join(filter(None, row))) is not None
 
 
 def _simple_words(row: list[str]) -> set[str]:
