@@ -6,6 +6,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 import ogive
+from ogive.workflow import streaming, tables
 
 
 def coin_tosses():
@@ -35,6 +36,19 @@ def test_copies_of_coin_tosses_teach_nothing(name):
     results = ogive.train(COPIED[name](), target="y").results
     assert results["test"]["auc"] < 0.7
     assert any("Copies of earlier rows" in notice for notice in results["notices"])
+
+
+@pytest.mark.parametrize("name", COPIED)
+def test_copies_in_a_streamed_file_are_all_found(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "LARGE_BYTES", 0)
+    monkeypatch.setattr(streaming, "SAMPLE_ROWS", 400)
+    monkeypatch.setattr("ogive.readers.tables.delimited.BLOCK_CHARACTERS", 1000)
+    frame = COPIED[name]().with_columns(kind=pl.format("kind {}", pl.nth(-2).hash() % 40))
+    frame.write_csv(tmp_path / "rows.csv")
+    results = ogive.train(tmp_path / "rows.csv", target="y", C=100).results
+    n_copies = len(frame) - frame.drop("id", strict=False).n_unique()
+    assert results["test"]["auc"] < 0.7
+    assert f"Copies of earlier rows: {n_copies}." in " ".join(results["notices"])
 
 
 def test_copies_in_a_libsvm_file_teach_nothing(tmp_path):

@@ -3,7 +3,7 @@
 Each of those modules (pictures, tables, libsvm) offers the same six functions:
 
     read_training(data, options, progress) -> Examples
-    find_copies(examples) -> a number for each example, equal for copies; or None
+    find_copies(dataset, data, options, progress) -> for each example, its first copy; or None
     check_test(test, values, classes, options), which refuses a bad test set before training
     fit_features(values, options) -> Features
     restore_features(name, settings, arrays) -> Features

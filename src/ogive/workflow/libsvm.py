@@ -13,6 +13,7 @@ from ogive.progress import Progress
 from ogive.readers.examples import Examples, join_labels
 from ogive.readers.libsvm import read_libsvm
 from ogive.workflow.classes import match
+from ogive.workflow.dataset import Dataset
 from ogive.workflow.options import Options
 from ogive.workflow.repeats import first_equal_rows
 
@@ -26,16 +27,17 @@ def read_training(data: Path, options: Options, progress: Progress) -> Examples:
     return Examples(values, labels, notices=blocks[0].notices)
 
 
-def find_copies(examples: Examples) -> np.ndarray | None:
+def find_copies(
+    dataset: Dataset, data: Path, options: Options, progress: Progress
+) -> np.ndarray | None:
     """Rows of only a few values are equal by chance."""
-    assert examples.labels is not None
-    X = examples.values
-    if X.nnz < 5 * len(examples):
+    X = dataset.examples.values
+    if X.nnz < 5 * X.shape[0]:
         return None
     # Any factors will do that have no simple relation to each other.
     mixed = X.data * np.sin(X.indices + 1.0)
     fingerprints = sparse.csr_array((mixed, X.indices, X.indptr), X.shape).sum(axis=1)
-    return first_equal_rows(fingerprints, examples.labels.codes)
+    return first_equal_rows(fingerprints, dataset.labels.codes)
 
 
 def check_test(test: Path, values: sparse.csr_array, classes: list[str], options: Options) -> None:

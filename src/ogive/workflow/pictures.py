@@ -22,6 +22,7 @@ from ogive.readers.pictures.finding import find_parts, find_pictures
 from ogive.readers.pictures.folders import unwrapped
 from ogive.readers.pictures.likeness import join_near_copies
 from ogive.workflow.classes import match
+from ogive.workflow.dataset import Dataset
 from ogive.workflow.options import Options
 
 PictureFeatures = PixelFeatures | PretrainedFeatures
@@ -98,10 +99,10 @@ def read_for(
     return _read(find_pictures(data, labelled=labelled), seen_by, progress)
 
 
-def find_copies(examples: Examples) -> np.ndarray:
-    assert examples.fingerprints is not None
-    outlines = [fingerprint.outline for fingerprint in examples.fingerprints]
-    return join_near_copies(copy_ids(examples.fingerprints), outlines)
+def find_copies(dataset: Dataset, data: Any, options: Options, progress: Progress) -> np.ndarray:
+    fingerprints = dataset.examples.fingerprints
+    assert fingerprints is not None
+    return join_near_copies(copy_ids(fingerprints), [each.outline for each in fingerprints])
 
 
 def check_test(test: Any, values: np.ndarray, classes: list[str], options: Options) -> None:

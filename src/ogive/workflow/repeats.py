@@ -7,8 +7,6 @@ come again in new data, so they are held out like any other.
 import numpy as np
 import polars as pl
 
-from ogive.features.tables.fitting import why_useless
-
 # With a smaller share of every class repeated, no figure moves by much.
 _FEWEST_REPEATS = 0.01
 # Where the usual row recurs more often than this, rows are kinds of example, not examples.
@@ -16,8 +14,13 @@ _MOST_COPIES = 5
 _CHANCE_OF_A_TWIN = 0.05
 
 
-def first_equal_rows(fingerprints: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
-    """For each row, the first with its fingerprint. None unless enough of them look like copies."""
+def first_equal_rows(
+    fingerprints: np.ndarray, labels: np.ndarray, share: float = 1.0
+) -> np.ndarray | None:
+    """For each row, the first with its fingerprint. None unless enough of them look like copies.
+
+    The rows may be a random `share` of all, in which a copy's original is that much less likely.
+    """
     if pl.Series(fingerprints).n_unique() == len(labels):
         return None
     _, firsts, group, sizes = np.unique_all(fingerprints)
@@ -25,7 +28,8 @@ def first_equal_rows(fingerprints: np.ndarray, labels: np.ndarray) -> np.ndarray
     # A very common row, such as an empty one, would unbalance whichever side it stayed on.
     first = np.where(sizes[group] > max(len(labels) / 20, 10), rows, firsts[group])
     repeats = np.flatnonzero(first != rows)
-    if (np.bincount(labels[repeats], minlength=len(counts)) <= _FEWEST_REPEATS * counts).all():
+    n_repeats = np.bincount(labels[repeats], minlength=len(counts))
+    if (n_repeats <= _FEWEST_REPEATS * share * counts).all():
         return None
     # Copies share their label far more often than strangers do.
     n_differing, by_chance = count_disagreements(first, labels)
@@ -39,16 +43,17 @@ def count_disagreements(first: np.ndarray, labels: np.ndarray) -> tuple[int, flo
     return int((labels != labels[first]).sum()), float((1 - shares[own]).sum())
 
 
-def copied_table_rows(inputs: pl.DataFrame, labels: np.ndarray) -> np.ndarray | None:
-    """`first_equal_rows`, whatever their ids, in a table too varied for rows to meet by chance."""
-    inputs = pl.DataFrame([column for column in inputs if not why_useless(column)])
+def copied_table_rows(
+    inputs: pl.DataFrame, labels: np.ndarray, share: float = 1.0
+) -> np.ndarray | None:
+    """`first_equal_rows` in a table that is too varied for rows to meet by chance."""
     if not inputs.width:
         return None
-    first = first_equal_rows(inputs.hash_rows().to_numpy(), labels)
+    first = first_equal_rows(inputs.hash_rows().to_numpy(), labels, share)
     if first is None or pl.String in inputs.dtypes:
         return first
     distinct = inputs[np.unique(first)]
-    twins = len(distinct) * np.prod([_chance_of_a_match(column) for column in distinct])
+    twins = len(distinct) / share * np.prod([_chance_of_a_match(column) for column in distinct])
     return first if twins < _CHANCE_OF_A_TWIN else None
 
 

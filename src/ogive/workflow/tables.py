@@ -10,6 +10,7 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.features.tables.categories import Category
+from ogive.features.tables.fitting import why_useless
 from ogive.features.tables.numbers import Number
 from ogive.progress import Progress
 from ogive.readers.compressed import is_compressed
@@ -27,9 +28,10 @@ from ogive.readers.tables.sources import TypedColumns, open_source, parquet_file
 from ogive.report.results import TableFindings
 from ogive.spelling import spellings_of
 from ogive.workflow.classes import match
+from ogive.workflow.dataset import Dataset
 from ogive.workflow.kinds import name_of
 from ogive.workflow.options import Options
-from ogive.workflow.repeats import copied_table_rows
+from ogive.workflow.repeats import copied_table_rows, first_equal_rows
 from ogive.workflow.splits import Folds
 from ogive.workflow.table_effects import find_effects, sample_contributions
 from ogive.workflow.table_features import TableFeatures
@@ -69,10 +71,25 @@ def column_names(data: Any, options: Options) -> list[str]:
     return _open_training(data, options)[0].names
 
 
-def find_copies(examples: Examples) -> np.ndarray | None:
-    assert examples.labels is not None
-    table: Table = examples.values
-    return copied_table_rows(table.frame.drop(_target(table)), examples.labels.codes)
+def find_copies(
+    dataset: Dataset, data: Any, options: Options, progress: Progress
+) -> np.ndarray | None:
+    """Rows that are equal but for their ids. A large file is read again if its sample has some."""
+    table: Table = dataset.examples.values
+    labels, target = dataset.labels.codes, _target(table)
+    inputs = pl.DataFrame([c for c in table.frame if c.name != target and not why_useless(c)])
+    firsts = copied_table_rows(inputs, labels[dataset.rows], len(dataset.rows) / len(labels))
+    if firsts is None or dataset.is_in_memory:
+        return firsts
+
+    def fingerprints(blocks: Iterator[Examples]) -> np.ndarray:
+        # Each block numbers its categories by itself.
+        in_words = pl.selectors.enum().cast(pl.String)
+        frames = (block.values.frame[inputs.columns].with_columns(in_words) for block in blocks)
+        return pl.concat(frame.hash_rows() for frame in frames).to_numpy()
+
+    found = pass_over(data, options, progress, fingerprints, inputs.columns)
+    return first_equal_rows(found, labels)
 
 
 def pass_over[T](

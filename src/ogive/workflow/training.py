@@ -61,7 +61,7 @@ def train(data: Any, *, test: Any = None, progress: Progress = silent, **options
             from ogive.workflow.subjects import keep_subjects_together
 
             notices += keep_subjects_together(dataset, data, test, chosen, progress)
-        notices += _keep_copies_together(kind, dataset)
+        notices += _keep_copies_together(kind, dataset, data, chosen, progress)
         if test is not None:
             module_for(kind).check_test(test, dataset.examples.values, dataset.labels.names, chosen)
         model = _train(kind, dataset, data, test is None, chosen, progress)
@@ -89,11 +89,10 @@ def _read(
     return Dataset(examples.labels, examples, np.arange(len(examples)))
 
 
-def _keep_copies_together(kind: str, dataset: Dataset) -> list[str]:
-    if not dataset.is_in_memory:
-        return []
-    firsts = module_for(kind).find_copies(replace(dataset.examples, labels=dataset.labels))
-    if firsts is None:
+def _keep_copies_together(
+    kind: str, dataset: Dataset, data: Any, options: Options, progress: Progress
+) -> list[str]:
+    if (firsts := module_for(kind).find_copies(dataset, data, options, progress)) is None:
         return []
     dataset.groups = firsts if dataset.groups is None else join_groups(firsts, dataset.groups)
     return [] if kind == "pictures" else [describe_copies(firsts)]
