@@ -13,7 +13,7 @@ _TYPOGRAPHIC = {"’": "'", "‘": "'", "“": '"', "”": '"', "–": "-", "—
 
 def _tidied(texts: pl.Expr) -> pl.Expr:
     spaced = texts.str.replace_all(r"[\s\x00]{2,}|[\s\x00--[ ]]", " ").str.strip_chars()
-    return spaced.str.replace(r"^(-?\d+)\.0{1,2}$", "${1}")
+    return spaced.str.replace(r"^(-?\d+)[.,]0{1,2}$", "${1}")
 
 
 _TIDY = _tidied(pl.first().str.normalize("NFC"))
@@ -26,7 +26,7 @@ _FOLD = (
 
 
 def tidy(texts: pl.Series) -> pl.Series:
-    """Each text as it is shown: single spaces, composed accents, and 12 for 12.0."""
+    """Each text as it is shown: single spaces, composed accents, and 12 for 12.0 or 12,0."""
     return texts.to_frame().select(_TIDY).to_series()
 
 

@@ -101,3 +101,12 @@ def test_rare_columns_that_cancel_keep_their_weights_in_float64():
     X, y, _, settings = awkward_problem(19001205)
     assert X.dtype == np.float32
     assert Oracle(X, y, **settings).gap(LogisticRegression(**settings).fit(X, y)) < 1e-6
+
+
+def test_rows_without_weight_do_not_hide_a_redundancy():
+    latent, y = labelled(3000, 6, 3)
+    X, weights = with_redundancy("total", latent)[1], np.arange(3000) >= 500
+    X[:500, -1] = 0
+    model = LogisticRegression(C=np.inf).fit(X, y, weights)
+    expected = LogisticRegression(C=np.inf).fit(X[500:], y[500:])
+    np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-3)

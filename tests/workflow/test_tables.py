@@ -75,3 +75,20 @@ def test_many_rows_without_a_label_are_counted_rather_than_listed(frame, monkeyp
 def test_an_array_of_labels_is_no_target(frame):
     with pytest.raises(ogive.InputError, match="LogisticRegression"):
         ogive.train(frame, target=frame["y"].to_numpy())
+
+
+@pytest.mark.parametrize("features", ["auto", "linear", "curved", "polynomial"])
+def test_without_a_penalty_the_rounding_of_a_total_is_not_fitted(features):
+    rng = np.random.default_rng(0)
+    parts = rng.lognormal(3, 1, (3000, 3)).round(2)
+    chosen = rng.logistic(size=3000) < np.log(parts[:, 0]) - 3 + (parts[:, 1] - 30) / 40
+    frame = pl.DataFrame(parts).with_columns(total=parts.sum(axis=1), y=chosen)
+    model = ogive.train(frame, target="y", features=features, C=np.inf)
+    assert abs(model.layers[0].weights).max() < 100
+    assert model.results["test"]["log_loss"] < np.log(2)
+
+
+def test_labels_saved_with_a_decimal_comma_are_the_same_classes(tmp_path):
+    frame = pl.DataFrame({"x": np.arange(60) / 7, "y": np.arange(60) % 2 * 1.0})
+    frame.write_csv(tmp_path / "rows.csv", separator=";", decimal_comma=True)
+    assert ogive.train(tmp_path / "rows.csv", target="y").classes == ["0", "1"]

@@ -4,6 +4,7 @@ A fold is the whole matrix with zero weight on the rows held out, so no fold nee
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ class Folds:
         weights: np.ndarray | None,
         fit_intercept: bool,
         goal: Goal,
+        blur: float = 0.0,
     ) -> None:
         self.matrix: LocalMatrix = working_matrix(X)
         self.labels, self.goal = labels, goal
@@ -51,7 +53,7 @@ class Folds:
                 prepare(self.matrix, labels, n_classes, use, None, fit_intercept, goal.is_fine)
                 for use in uses
             )
-            self.objectives = [for_many_fits(each) for each in prepared]
+            self.objectives = [for_many_fits(replace(each, blur=blur)) for each in prepared]
 
     def share_curvature(self, l2: float) -> bool:
         """An outlier that only some folds train on would give them a Hessian of their own."""

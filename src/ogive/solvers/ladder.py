@@ -4,8 +4,6 @@ A fit starts on the lowest rung that is likely to do, and climbs when the steps 
 cost more than the next rung does.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from ogive.matrix.base import PerPart
@@ -72,12 +70,16 @@ class Ladder:
         self._rungs, self._correlation = _worthwhile_rungs(objective, is_known_hard, n_sharing)
         self.is_independent = _looks_independent(objective, self._correlation)
         """Whether the columns look independent, so that the diagonal should do."""
-        self._objective = objective
+        self._redundancies: list[tuple[PerPart, Redundancy | None]] = []
         self._stand_on_first()
 
-    @cached_property
-    def redundancy(self) -> Redundancy | None:
-        return find_redundancy(self._objective)
+    def redundancy(self, objective: Objective) -> Redundancy | None:
+        """Found once for each fold, since it depends on which rows have weight."""
+        for targets, found in self._redundancies:
+            if targets is objective.targets:
+                return found
+        self._redundancies.append((objective.targets, found := find_redundancy(objective)))
+        return found
 
     def _stand_on_first(self) -> None:
         self.preconditioner, self.is_ready = self._rungs[0].make(), False

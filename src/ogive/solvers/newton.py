@@ -59,10 +59,11 @@ class Newton:
 
     def _drop_redundancy(self) -> bool:
         """Go on from the smallest weights that give these scores. False if there is no need."""
-        ladder = self._ladder
-        if self.objective.projection or self.objective.remainders or not ladder.redundancy:
+        if self.objective.projection or self.objective.remainders:
             return False
-        if not (objective := ladder.redundancy.made_known(self.objective)):
+        ladder = self._ladder
+        redundancy = ladder.redundancy(self.objective)
+        if not (redundancy and (objective := redundancy.made_known(self.objective))):
             return False
         parameters = self.point.parameters
         if objective.projection:

@@ -90,6 +90,8 @@ class Objective:
     """Whether the columns, as they stand, would lose nothing that counts by rounding."""
     usual_pull: float = np.inf
     """The most that a gradient could be, were no value larger than those in a few rows."""
+    blur: float = 0.0
+    """The share of each value that may be rounding, and is then no data to be fitted."""
     projection: Projection | None = None
     """Rules out the directions of redundant columns, once those have been found."""
     remainders: Remainders | None = None

@@ -116,10 +116,16 @@ def choose_penalty(
 
 
 def try_penalty(
-    X: Any, labels: np.ndarray, n_classes: int, folds: Sequence[Fold], C: float, l1_ratio: float = 0
+    X: Any,
+    labels: np.ndarray,
+    n_classes: int,
+    folds: Sequence[Fold],
+    C: float,
+    l1_ratio: float = 0,
+    blur: float = 0.0,
 ) -> PenaltyChoice:
     """Cross-validate one C."""
-    problem = Folds(X, labels, n_classes, folds, None, True, _ROUGH_GOAL)
+    problem = Folds(X, labels, n_classes, folds, None, True, _ROUGH_GOAL, blur)
     search = _Search(problem, None, Path(problem, l1_ratio))
     return search.choice({C: search.loss(C, len(folds))}, C)
 

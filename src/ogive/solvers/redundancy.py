@@ -59,11 +59,18 @@ class Redundancy(NamedTuple):
         return Projection(directions, np.linalg.pinv(directions[:-1] * sizes) * sizes.T)
 
 
+def _counted(part: LocalMatrix, targets: Targets) -> np.ndarray:
+    """1 for each row that has any weight, and 0 for the others."""
+    weights = targets.weights
+    return np.ones(part.shape[0]) if weights is None else np.sign(to_numpy(weights))
+
+
 def _unweighted(
     part: LocalMatrix, targets: Targets, scores: None, draw: Draw, *, measure: Callable[..., Any]
 ) -> Sums:
-    index, _ = draw(np.ones(part.shape[0]))
-    found = measure(part, index, np.ones(part.shape[0] if index is None else len(index)))
+    counted = _counted(part, targets)
+    index, _ = draw(counted)
+    found = measure(part, index, counted if index is None else counted[index])
     return found if isinstance(found, tuple) else (found,)
 
 
@@ -92,16 +99,22 @@ def _candidates(gram: np.ndarray, mixed: Callable[..., Sums]) -> tuple[np.ndarra
 
 
 def _count_moves(
-    part: LocalMatrix, *, directions: np.ndarray, centre: Array, rounding: np.ndarray
+    part: LocalMatrix,
+    targets: Targets,
+    *,
+    directions: np.ndarray,
+    centre: Array,
+    error: float,
+    rounding: np.ndarray,
 ) -> tuple[None, Sums]:
     """How many rows each direction moves by more than rounding. Outliers must hide no others."""
-    weights, counts = part.place(directions[:-1]), 0
+    weights, counted, counts = part.place(directions[:-1]), _counted(part, targets), 0
     for rows in part.blocks(directions.shape[1]):
         block = read(part, rows, np.float64, centre)
         moves = abs(to_numpy(block @ weights) + directions[-1])
         sizes = to_numpy(abs(block) @ abs(weights)) + abs(directions[-1])
         sizes += np.median(sizes[:99], axis=0)
-        counts += (moves > _SOLVING_ERROR * sizes + rounding).sum(axis=0)
+        counts += counted[rows] @ (moves > error * sizes + rounding)
     return None, (counts,)
 
 
@@ -125,8 +138,12 @@ def find_redundancy(objective: Objective) -> Redundancy | None:
         return None
 
     levels = np.zeros(n_columns) if centre is None else abs(centre)
-    rounding = 2 * np.finfo(float).eps * levels @ abs(directions[:-1])
+    error = max(_SOLVING_ERROR, objective.blur)
+    rounding = max(2 * np.finfo(float).eps, objective.blur) * levels @ abs(directions[:-1])
     terms = abs(directions) * spreads
-    directions *= terms > (_SOLVING_ERROR * terms.sum(axis=0) + rounding) / 100
-    count = partial(_count_moves, directions=directions, centre=centre, rounding=rounding)
-    return Redundancy(columns, directions, matrix.sweep(count)[1][0] == 0, spreads[:-1])
+    directions *= terms > (error * terms.sum(axis=0) + rounding) / 100
+    count = partial(
+        _count_moves, directions=directions, centre=centre, error=error, rounding=rounding
+    )
+    (n_moved,) = matrix.sweep(count, objective.targets)[1]
+    return Redundancy(columns, directions, n_moved == 0, spreads[:-1])

@@ -33,17 +33,19 @@ def solve(
     start: Solution | None = None,
     tol: float = PROMISED_GAP,
     max_iter: int | None = None,
+    blur: float = 0.0,
 ) -> Solution:
     """Minimise C * sum(weight * loss) + l1_ratio * |W|_1 + (1 - l1_ratio) / 2 * |W|^2.
 
     `labels` run from 0 to n_classes - 1. `offset`, shaped (n_rows, n_outputs), is added to the
-    scores. `tol=0` finishes to rounding error.
+    scores. `tol=0` finishes to rounding error. Columns that differ by less than the share `blur`
+    of their values count as equal.
     """
     matrix = working_matrix(X)
     goal = goal_for(matrix, n_classes, tol, max_iter)
     with solving(matrix):
         objective = prepare(matrix, labels, n_classes, weights, offset, fit_intercept, goal.is_fine)
-        objective = with_penalty(objective, C, l1_ratio)
+        objective = with_penalty(replace(objective, blur=blur), C, l1_ratio)
         first = None if start is None else objective.from_user_units(start.parameters)
         solution = Solver().fit(objective, first, goal)
     return replace(solution, parameters=objective.to_user_units(solution.parameters))

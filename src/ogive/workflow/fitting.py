@@ -13,6 +13,10 @@ from ogive.solvers import Solution, solve
 from ogive.workflow.dataset import Dataset
 from ogive.workflow.options import Options
 
+# Features are float32. With no penalty, what that leaves between a total and its parts, or between
+# a number and its curve, would be fitted with huge weights.
+FEATURE_BLUR = 1e-6
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -63,6 +67,7 @@ def fit_layers(
         C=options.C,
         l1_ratio=options.l1_ratio,
         start=start,
+        blur=FEATURE_BLUR,
     )
     notices = []
     if solution.separable:

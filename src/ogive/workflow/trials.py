@@ -12,7 +12,7 @@ from ogive.network import Layer
 from ogive.progress import Progress
 from ogive.solvers import PenaltyChoice, Solution, choose_penalty, try_penalty
 from ogive.workflow.dataset import Dataset, Sample
-from ogive.workflow.fitting import as_layer
+from ogive.workflow.fitting import FEATURE_BLUR, as_layer
 from ogive.workflow.kinds import module_for
 from ogive.workflow.options import Options
 from ogive.workflow.scoring import score_matrix
@@ -92,5 +92,5 @@ def cross_validate(options: Options, features: Any, sample: Sample, progress: Pr
         return Trial(options, features, matrix, float(path.C), loss, path.start, path)
 
     progress("Choosing the features", 0, None)
-    tried = try_penalty(*problem, options.C, options.l1_ratio)
+    tried = try_penalty(*problem, options.C, options.l1_ratio, FEATURE_BLUR)
     return Trial(options, features, matrix, options.C, float(tried.losses[0]), tried.start)
