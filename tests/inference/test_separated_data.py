@@ -96,6 +96,19 @@ def test_rows_that_an_outlier_makes_certain_change_nothing(placeholder, n_rows):
     assert_allclose(summarize(X, y).z, summarize(X[5:], y[5:]).z, rtol=1e-6)
 
 
+@pytest.mark.parametrize("errors", ["classical", "robust"])
+@pytest.mark.parametrize("placeholder", [99_999, 999_999_999])
+def test_a_placeholder_that_ties_two_classes_leaves_the_errors_right(placeholder, errors):
+    X = normal_columns()[0]
+    y = (X + np.random.default_rng(0).gumbel(size=X.shape)).argmax(axis=1)
+    X[:3, 0], y[:3] = placeholder, [2, 2, 3]
+    # With one of those two as the reference, the tie falls on a single parameter and does no harm.
+    expected = summarize(X, y, reference_class=2, errors=errors)
+    summary = summarize(X, y, errors=errors)
+    assert_allclose(summary.std_error[1], expected.std_error[0], rtol=1e-5)
+    assert_allclose(summary.estimate[1], -expected.estimate[0], atol=1e-6)
+
+
 def test_a_fit_that_fails_names_the_placeholder(monkeypatch):
     monkeypatch.setattr("ogive.inference.climbing.MOST_STEPS", 0)
     X, _ = normal_columns()

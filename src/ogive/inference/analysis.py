@@ -8,7 +8,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from ogive.errors import InputError
 from ogive.inference.climbing import TOLERANCE, NotConverged, Point, newton_step
-from ogive.inference.design import Design
+from ogive.inference.design import Design, cholesky
 from ogive.inference.diagnosis import Separation, find_separation, is_near_a_maximum
 from ogive.inference.estimation import Estimation
 from ogive.inference.likelihood import Likelihood
@@ -39,8 +39,7 @@ def summarize(
     errors = errors if sample.clusters is None else "clustered"
     progress("Fitting", 0, None)
     with one_blas_thread():
-        likelihood = _likelihood(sample)
-        point, separation = _examine(sample, likelihood)
+        likelihood, point, separation = _examine(sample)
         separated = [sample.terms[j] for j in separation.columns] if separation else []
         estimation = Estimation(
             likelihood, separation, errors, sample.clusters, -ndtri((1 - level) / 2)
@@ -138,22 +137,36 @@ def _likelihood(sample: Sample) -> Likelihood:
     return Likelihood(design, sample.labels, n_classes, sample.weights, offset)
 
 
-def _examine(sample: Sample, likelihood: Likelihood) -> tuple[Point, Separation | None]:
+def _examine(sample: Sample) -> tuple[Likelihood, Point, Separation | None]:
     """A point at the maximum; or else the reason that there is none."""
+    likelihood = _likelihood(sample)
+    # On so little data, a few bare Newton steps cost less than setting the solver up.
     if likelihood.design.whole is not None:
-        # On so little data, a few bare Newton steps cost less than setting the solver up.
-        point = likelihood.at(np.zeros(likelihood.n_parameters))
-        for _ in range(_MOST_BARE_STEPS):
-            step = newton_step(point.information, point.gradient)
-            if step is None or step @ point.gradient < TOLERANCE:
-                break
-            point = likelihood.at(point.parameters + step)
-        if is_near_a_maximum(likelihood, point):
-            return point, None
+        point = _by_bare_steps(likelihood)
+        if not _binds_classes(likelihood, point) and is_near_a_maximum(likelihood, point):
+            return likelihood, point, None
     point = likelihood.at(_solved(likelihood, is_weighted="weights" in sample.roles))
+    if _binds_classes(likelihood, point):
+        likelihood, parameters = likelihood.along_a_tree(point.parameters)
+        point = likelihood.at(parameters)
     if is_near_a_maximum(likelihood, point):
-        return point, None
-    return point, find_separation(sample.X, likelihood, point.parameters)
+        return likelihood, point, None
+    return likelihood, point, find_separation(sample.X, likelihood, point.parameters)
+
+
+def _binds_classes(likelihood: Likelihood, point: Point) -> bool:
+    """Whether outliers may tie two classes so tightly that standard errors would lose digits."""
+    return likelihood.n_classes > 2 and cholesky(point.information, 1e-4) is None
+
+
+def _by_bare_steps(likelihood: Likelihood) -> Point:
+    point = likelihood.at(np.zeros(likelihood.n_parameters))
+    for _ in range(_MOST_BARE_STEPS):
+        step = newton_step(point.information, point.gradient)
+        if step is None or step @ point.gradient < TOLERANCE:
+            break
+        point = likelihood.at(point.parameters + step)
+    return point
 
 
 def _solved(likelihood: Likelihood, is_weighted: bool) -> np.ndarray:

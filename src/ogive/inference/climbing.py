@@ -26,7 +26,7 @@ class Point(NamedTuple):
     gradient: np.ndarray
     information: np.ndarray
     residual: np.ndarray
-    """(n, n_classes - 1): probability minus target."""
+    """(n, n_classes - 1): probability minus target, for each line of parameters."""
     curvature: np.ndarray | None
     """Each row's weight in the information, for two classes."""
     penalty_gradient: np.ndarray | None = None

@@ -5,11 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.inference.climbing import Point
+from ogive.inference.climbing import NotConverged, Point
+from ogive.inference.design import cholesky
 from ogive.inference.diagnosis import Separation
 from ogive.inference.firth import FirthFit
 from ogive.inference.likelihood import Likelihood
 from ogive.progress import Progress
+
+# With less of its own curvature, a parameter's standard error would have under three good digits.
+_LEAST_SHARE = 1e-12
 
 
 class Fit(NamedTuple):
@@ -36,6 +40,8 @@ class Estimation:
     def by_likelihood(self, start: Point) -> Fit:
         if self.separation is None:
             point = self.likelihood.climb(start)
+            if cholesky(point.information, _LEAST_SHARE) is None:
+                raise NotConverged
             return self._wald(point, np.linalg.inv(point.information))
         # The finite estimates are those of the limit, in which the others have run off.
         limit, finite = self.separation.limit, self.separation.finite

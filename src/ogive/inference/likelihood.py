@@ -1,12 +1,13 @@
 """The log-likelihood, with its gradient and information.
 
 Class 0 is the reference, and its scores are zero. The parameters are one flat array: for each
-other class in turn, its intercept and then its coefficients.
+other class in turn, its intercept and then its coefficients. Where outliers bind some classes
+together, sets of classes take the classes' place.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
+from functools import cached_property
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +15,7 @@ from scipy import sparse
 from ogive import loss
 from ogive.inference.climbing import TOLERANCE, Point, maximise
 from ogive.inference.design import Design
+from ogive.solvers.hessian import assemble, tree_moves
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Likelihood:
     n_classes: int
     weights: np.ndarray
     offset: np.ndarray | None = None
+    tree: np.ndarray | None = None
+    """(n_classes, n_classes - 1): the classes that each line of parameters moves, if not one."""
+
+    @cached_property
+    def _sets(self) -> np.ndarray:
+        return np.eye(self.n_classes, dtype=np.int8)[:, 1:] if self.tree is None else self.tree
 
     @property
     def n_parameters(self) -> int:
@@ -34,12 +42,12 @@ class Likelihood:
     def contrasts(self) -> np.ndarray:
         """From parameters to the user's terms, class after class. A redundant term's is zero."""
         basis = self.design.basis
-        return basis if self.n_classes == 2 else np.kron(np.eye(self.n_classes - 1), basis)
+        return basis if self.n_classes == 2 else np.kron(self._sets[1:], basis)
 
     def moves(self, parameters: np.ndarray) -> np.ndarray:
         """What `parameters` add to each row's scores."""
         scores = self.design.times(parameters.reshape(self.n_classes - 1, -1).T)
-        return scores if self.n_classes == 2 else np.column_stack([np.zeros(len(scores)), scores])
+        return scores if self.n_classes == 2 else scores @ self._sets.T
 
     def scores(self, parameters: np.ndarray) -> np.ndarray:
         moves = self.moves(parameters)
@@ -62,15 +70,22 @@ class Likelihood:
         else:
             curvature = None
             losses, residual = loss.softmax_loss(scores, self.labels)
-            residual, chance = residual[:, 1:], loss.softmax(scores)[:, 1:]
-            # The residual is p or p - 1, and keeps its digits where p rounds to 1.
-            variance = np.abs(residual) * (1 - np.abs(residual))
-            information = self._by_classes(
-                lambda a, b: variance[:, a] if a == b else -chance[:, a] * chance[:, b]
-            )
+            residual = residual @ self._sets
+            information = assemble(self._pair_grams(scores), self._sets)
+            information = information.reshape(self.n_parameters, -1)
         gradient = -self.design.sums(residual.T * self.weights).ravel()
         value = -float(self.weights @ losses.ravel())
         return Point(parameters, value, gradient, information, residual, curvature)
+
+    def _pair_grams(self, scores: np.ndarray) -> np.ndarray:
+        pairs = combinations(loss.softmax(scores).T, 2)
+        return np.stack([self.design.gram(self.weights * one * other) for one, other in pairs])
+
+    def along_a_tree(self, parameters: np.ndarray) -> tuple[Likelihood, np.ndarray]:
+        """The same likelihood and point, in parameters whose information keeps its digits."""
+        tree = tree_moves(self._pair_grams(self.scores(parameters)), self.n_classes)
+        by_class = self._sets[1:] @ parameters.reshape(self.n_classes - 1, -1)
+        return replace(self, tree=tree), np.linalg.solve(tree[1:], by_class).ravel()
 
     def climb(self, start: Point, free: np.ndarray | None = None) -> Point:
         """To the maximum, along the columns of `free`.
@@ -91,17 +106,14 @@ class Likelihood:
     def score_variance(self, residual: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
         """The middle of the sandwich: the gradient's variance, as the data themselves show it."""
         if clusters is None:
-            return self._by_classes(lambda a, b: residual[:, a] * residual[:, b])
+            count, size = self.n_classes - 1, len(self.design.kept)
+            blocks = np.empty((count, size, count, size))
+            for a, b in combinations_with_replacement(range(count), 2):
+                products = self.weights * residual[:, a] * residual[:, b]
+                blocks[a, :, b] = blocks[b, :, a] = self.design.gram(products)
+            return blocks.reshape(count * size, -1)
         places = clusters, np.arange(len(clusters))
         totals = np.hstack(
             [self.design.sums(sparse.csr_array((r * self.weights, places))) for r in residual.T]
         )
         return totals.T @ totals * len(totals) / (len(totals) - 1)
-
-    def _by_classes(self, weight_of: Callable[[int, int], np.ndarray]) -> np.ndarray:
-        """A symmetric matrix with a weighted Gram matrix for each pair of classes."""
-        count, size = self.n_classes - 1, len(self.design.kept)
-        blocks = np.empty((count, size, count, size))
-        for a, b in combinations_with_replacement(range(count), 2):
-            blocks[a, :, b] = blocks[b, :, a] = self.design.gram(self.weights * weight_of(a, b))
-        return blocks.reshape(count * size, -1)

@@ -144,7 +144,7 @@ def assemble(grams: np.ndarray, moves: np.ndarray) -> np.ndarray:
     return hessian
 
 
-def _tree_moves(grams: np.ndarray, n_classes: int) -> np.ndarray:
+def tree_moves(grams: np.ndarray, n_classes: int) -> np.ndarray:
     """Sets of classes to move together: those beyond each edge of the stiffest spanning tree.
 
     Outliers can bind two classes 1e18 times as tightly as the rest. Moved one by one, the slack
@@ -215,7 +215,7 @@ class FullHessian:
         # Adding one number to every class changes nothing, so the first class is held still.
         self._factorise(grams[:, :size, :size], np.eye(n_outputs)[:, n_outputs > 1 :])
         if n_outputs > 1 and self._factor.smallest_pivot < 1e-4:
-            self._factorise(grams[:, :size, :size], _tree_moves(grams, n_outputs))
+            self._factorise(grams[:, :size, :size], tree_moves(grams, n_outputs))
         if not (self.is_exact or self._factor.scale.all()):
             # Without a penalty, a column that is constant in the sample alone would never move.
             self._sampler, self.is_exact = self._sampler.resized(np.inf), True
