@@ -109,6 +109,26 @@ def test_a_placeholder_that_ties_two_classes_leaves_the_errors_right(placeholder
     assert_allclose(summary.estimate[1], -expected.estimate[0], atol=1e-6)
 
 
+@pytest.mark.parametrize("placeholder", [0, 999_999_999])
+def test_a_flag_that_rules_classes_out_may_be_coded_as_years(placeholder):
+    X = normal_columns(20_000)[0]
+    y = (X + np.random.default_rng(0).gumbel(size=X.shape)).argmax(axis=1)
+    X[:, 1], y[:2] = np.arange(len(X)) < 2, [1, 3]
+    X[5:8, 0], y[5:8] = placeholder, [2, 2, 3]
+    expected, summary = summarize(X, y), summarize(X + 2020 * np.eye(4)[1], y)
+    assert summary.separated == expected.separated == ["x1"]
+    assert summary.log_likelihood == pytest.approx(expected.log_likelihood, rel=1e-9)
+    assert_allclose(summary.z[:, 1:], expected.z[:, 1:], rtol=1e-4)
+
+
+def test_firth_moves_only_the_intercept_for_a_constant_offset():
+    X, y = normal_columns(12_000)
+    X[:, 3] = np.arange(len(X)) == 0
+    expected, summary = summarize(X, y), summarize(X, y, offset=np.full(len(X), 10))
+    assert summary.method == "firth"
+    assert_allclose(summary.estimate, expected.estimate - 10 * np.eye(5)[0], atol=1e-6)
+
+
 def test_a_fit_that_fails_names_the_placeholder(monkeypatch):
     monkeypatch.setattr("ogive.inference.climbing.MOST_STEPS", 0)
     X, _ = normal_columns()

@@ -38,7 +38,8 @@ def summarize(
     _check_options(sample, method, errors, level)
     errors = errors if sample.clusters is None else "clustered"
     progress("Fitting", 0, None)
-    with one_blas_thread():
+    # A search may try a point so far out that it overflows, and then steps back.
+    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
         likelihood, point, separation = _examine(sample)
         separated = [sample.terms[j] for j in separation.columns] if separation else []
         estimation = Estimation(
@@ -121,7 +122,7 @@ def _check_firth_size(sample: Sample, n_terms: int, separated: list[str]) -> Non
 def _likely_cause(sample: Sample) -> str:
     for position, term in enumerate(sample.terms):
         sizes = np.abs(as_dense(sample.X[:, [position]]))
-        if sizes.any() and sizes.max() > 1e5 * np.median(sizes[sizes > 0]):
+        if sizes.any() and sizes.max() > 1e3 * np.median(sizes[sizes > 0]):
             return (
                 f"{term!r} holds a value of size {sizes.max():,.15g}, far beyond its others. "
                 "If that stands for a missing value, leave it blank."

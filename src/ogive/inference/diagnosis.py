@@ -4,14 +4,14 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, qr
 
 from ogive.arrays import Array
 from ogive.inference.climbing import Point, newton_step
 from ogive.inference.design import Design
 from ogive.inference.likelihood import Likelihood
 
-_IMPOSSIBLE = -1e4  # a score whose probability is zero in any precision
+_IMPOSSIBLE = -1e100  # a score that no parameters can make up for
 
 
 def is_near_a_maximum(likelihood: Likelihood, point: Point) -> bool:
@@ -31,7 +31,7 @@ class Separation:
         rows: Those for which some class is ruled out.
         is_complete: Every row's class is predicted perfectly.
         limit: The likelihood that is approached as the estimates grow without bound.
-        finite: Its columns span the parameters on which `limit` depends.
+        finite: Its columns pick out parameters that suffice to maximise `limit`.
         signs: (n_classes - 1, n_terms): which way each estimate runs off, or 0 if it does not.
         columns: Columns of X that suffice to separate those rows.
     """
@@ -53,7 +53,9 @@ def find_separation(X: Array, likelihood: Likelihood, fit: np.ndarray) -> Separa
     if not pairs.any():
         return None
     ruled_out = _IMPOSSIBLE * (pairs if n_classes > 2 else np.diff(pairs.astype(float)))
-    finite, runaway, scale = _split_parameters(likelihood, ruled_out)
+    runaway, scale = _runaway_directions(likelihood, ruled_out)
+    # Holding one parameter still for each of those, and mixing none, keeps outliers' digits apart.
+    held = qr(runaway.T, mode="r", pivoting=True)[1][: runaway.shape[1]]
 
     contrasts = likelihood.contrasts / scale
     is_infinite = np.linalg.norm(contrasts @ runaway, axis=1) > 1e-6 * np.abs(contrasts).max(axis=1)
@@ -75,19 +77,19 @@ def find_separation(X: Array, likelihood: Likelihood, fit: np.ndarray) -> Separa
         rows=np.flatnonzero(pairs.any(axis=1)),
         is_complete=pairs.sum() == len(labels) * (n_classes - 1),
         limit=replace(likelihood, offset=likelihood.scores(np.zeros(len(fit))) + ruled_out),
-        finite=finite / scale[:, None],
+        finite=np.delete(np.eye(len(fit)), held, axis=1),
         signs=signs,
         columns=np.sort(suspects[:needed]),
     )
 
 
-def _split_parameters(
+def _runaway_directions(
     likelihood: Likelihood, ruled_out: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The directions that the overlapping rows feel and those they do not, in units of `scale`."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The directions that the overlapping rows do not feel, and the scale of their units."""
     origin = np.zeros(likelihood.n_parameters)
     whole = replace(likelihood, offset=None).at(origin).information
     overlap = replace(likelihood, offset=ruled_out).at(origin).information
     scale = np.sqrt(np.maximum(overlap.diagonal(), 1e-18 * whole.diagonal()))
     sizes, directions = eigh(overlap / np.outer(scale, scale))
-    return directions[:, sizes > 1e-11], directions[:, sizes <= 1e-11], scale
+    return directions[:, sizes <= 1e-11], scale

@@ -27,6 +27,12 @@ class Fit(NamedTuple):
     penalised_statistic: float | None = None
 
 
+def _inverse(information: np.ndarray) -> np.ndarray:
+    if cholesky(information, _LEAST_SHARE) is None:
+        raise NotConverged
+    return np.linalg.inv(information)
+
+
 @dataclass(frozen=True)
 class Estimation:
     """`reach` is the normal quantile at the end of an interval: 1.96 for 95%."""
@@ -40,13 +46,11 @@ class Estimation:
     def by_likelihood(self, start: Point) -> Fit:
         if self.separation is None:
             point = self.likelihood.climb(start)
-            if cholesky(point.information, _LEAST_SHARE) is None:
-                raise NotConverged
-            return self._wald(point, np.linalg.inv(point.information))
+            return self._wald(point, _inverse(point.information))
         # The finite estimates are those of the limit, in which the others have run off.
         limit, finite = self.separation.limit, self.separation.finite
         point = limit.climb(limit.at(np.zeros(limit.n_parameters)), finite)
-        inverse = finite @ np.linalg.solve(finite.T @ point.information @ finite, finite.T)
+        inverse = finite @ _inverse(finite.T @ point.information @ finite) @ finite.T
         signs = self.separation.signs.ravel()
         fit = self._wald(point, inverse, untestable=signs != 0)
         fit.estimate[signs != 0] = np.inf * signs[signs != 0]

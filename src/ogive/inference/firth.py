@@ -58,7 +58,8 @@ class FirthFit:
         self._likelihood = likelihood
         self._measure = partial(penalised, likelihood)
         self._origin = self._measure(np.zeros(likelihood.n_parameters))
-        self._climb_from(self._origin)
+        level = 0.0 if likelihood.offset is None else np.median(likelihood.offset)
+        self._climb_from(self._measure(-level * np.eye(likelihood.n_parameters)[0]))
 
     def profile(self, contrasts: np.ndarray, z: float, progress: Progress) -> np.ndarray:
         """A row per contrast: its test statistic's signed root, and where that root is ∓z.

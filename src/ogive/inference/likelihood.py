@@ -69,21 +69,23 @@ class Likelihood:
             information = self.design.gram(curvature)
         else:
             curvature = None
-            losses, residual = loss.softmax_loss(scores, self.labels)
-            residual = residual @ self._sets
-            information = assemble(self._pair_grams(scores), self._sets)
+            losses, chances = loss.softmax_loss(scores, self.labels)[0], loss.softmax(scores)
+            # p - 1 would round away the chance of the classes outside a row's own set.
+            inside, outside = chances @ self._sets, chances @ (1 - self._sets)
+            residual = np.where(self._sets[self.labels], -outside, inside)
+            information = assemble(self._pair_grams(chances), self._sets)
             information = information.reshape(self.n_parameters, -1)
         gradient = -self.design.sums(residual.T * self.weights).ravel()
         value = -float(self.weights @ losses.ravel())
         return Point(parameters, value, gradient, information, residual, curvature)
 
-    def _pair_grams(self, scores: np.ndarray) -> np.ndarray:
-        pairs = combinations(loss.softmax(scores).T, 2)
+    def _pair_grams(self, chances: np.ndarray) -> np.ndarray:
+        pairs = combinations(chances.T, 2)
         return np.stack([self.design.gram(self.weights * one * other) for one, other in pairs])
 
     def along_a_tree(self, parameters: np.ndarray) -> tuple[Likelihood, np.ndarray]:
         """The same likelihood and point, in parameters whose information keeps its digits."""
-        tree = tree_moves(self._pair_grams(self.scores(parameters)), self.n_classes)
+        tree = tree_moves(self._pair_grams(loss.softmax(self.scores(parameters))), self.n_classes)
         by_class = self._sets[1:] @ parameters.reshape(self.n_classes - 1, -1)
         return replace(self, tree=tree), np.linalg.solve(tree[1:], by_class).ravel()
 
