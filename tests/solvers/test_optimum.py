@@ -267,3 +267,10 @@ def test_collinear_columns_need_no_penalty():
     np.testing.assert_allclose(
         fit_to_the_optimum(repeated, y, C=np.inf).predict_proba(repeated), expected, 1e-8
     )
+
+
+def test_scores_that_drift_for_next_to_no_gain_end_the_fit():
+    X, y, weights, settings = awkward_problem(700924, 2e4, placeholders=True)
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        model = LogisticRegression(**settings | {"C": np.inf}).fit(X, y, weights)
+    assert model.n_iter_ < 1000

@@ -87,8 +87,9 @@ class Newton:
             return self._recover(step, gap)
 
         self.point, self._n_iter = reached, self._n_iter + 1
-        is_creeping = not objective.l2 and gain < 1e-10 and reached.move > SETTLED_MOVE
-        self._n_creeps = self._n_creeps + is_creeping if gain < 1e-10 else 0
+        is_adrift = not objective.l2 and reached.move > SETTLED_MOVE
+        is_creeping = is_adrift and gain < 1e-10
+        self._n_creeps = self._n_creeps + is_adrift if gain < 1e-8 else 0
         is_endless = self._n_creeps > _MOST_CREEPS
         if is_endless or (is_creeping and _leads_nowhere(objective, point, reached, gain)):
             return self._give_up(gap, separable=True)
