@@ -92,7 +92,14 @@ def test_copies_under_other_ids_stay_with_their_subject():
 def test_subjects_in_both_training_and_the_test_set_are_counted(write):
     frame = visits(write=write).sort("patient_id")
     notices = train(frame[:902], test=frame[902:], C=1)["notices"]
-    assert any("in training too" in notice and notice.endswith(": 4.") for notice in notices)
+    assert any("in training too: 4." in notice for notice in notices)
     for apart in frame[900:], frame[902:].drop("patient_id"):
         notices = train(frame[:900], test=apart, C=1)["notices"]
         assert not any("in training too" in notice or "new ones" in notice for notice in notices)
+
+
+def test_rows_that_chain_most_subjects_together_do_not_unbalance_the_split():
+    frame = visits()
+    again = frame.sample(400, seed=0).with_columns(pl.col("patient_id").shuffle(0))
+    results = train(pl.concat([frame, again]), group="patient_id", C=1)
+    assert results["test"]["n"] == pytest.approx(1600 / 5, rel=0.15)

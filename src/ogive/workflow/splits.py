@@ -30,15 +30,20 @@ def deal(labels: np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndarray
     return fold
 
 
-def join_groups(firsts: np.ndarray, other_firsts: np.ndarray) -> np.ndarray:
-    """Groups that part no group of either kind. Each kind names a row's group by its first row."""
+def join_groups(firsts: np.ndarray, other_firsts: np.ndarray) -> np.ndarray | None:
+    """Groups that part no group of either kind. Each kind names a row's group by its first row.
+
+    None if they chain into one that would unbalance the folds, as stock phrases chain customers.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     rows = np.arange(len(firsts))
     ends = np.tile(rows, 2), np.concatenate([firsts, other_firsts])
     links = coo_array((np.ones(2 * len(rows)), ends), (len(rows), len(rows)))
-    return connected_components(links, directed=False)[1]
+    joined = connected_components(links, directed=False)[1]
+    largest, *before = (int(np.bincount(each).max()) for each in (joined, firsts, other_firsts))
+    return joined if largest <= max(len(rows) / 20, *before) else None
 
 
 def make_folds(labels: np.ndarray, groups: np.ndarray | None, seed: int) -> Folds:

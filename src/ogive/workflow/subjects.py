@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,14 +72,15 @@ def keep_subjects_together(
 def _known_in_test(ids: pl.Series, test: Any, options: Options) -> list[str]:
     known = ids.drop_nulls().unique().cast(pl.String).implode()
 
-    def count(blocks: Iterator[Examples]) -> float:
+    def count(name: str, blocks: Iterator[Examples]) -> float:
         found = (block.values.frame[name] for block in blocks)
         return sum(each.cast(pl.String).is_in(known).sum() for each in found)
 
     with suppress(InputError):  # A test set need not have ids.
         name = find_column(ids.name, tables.column_names(test, options))
-        if n_rows := tables.pass_over(test, options, silent, count, [name]):
-            return [f"Test rows whose {ids.name!r} is in training too, which flatters: {n_rows:,}."]
+        if n_rows := tables.pass_over(test, options, silent, partial(count, name), [name]):
+            found = f"Test rows whose {name!r} is in training too: {n_rows:,}."
+            return [f"{found} They may flatter the figures."]
     return []
 
 

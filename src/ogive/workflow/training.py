@@ -94,7 +94,10 @@ def _keep_copies_together(
 ) -> list[str]:
     if (firsts := module_for(kind).find_copies(dataset, data, options, progress)) is None:
         return []
-    dataset.groups = firsts if dataset.groups is None else join_groups(firsts, dataset.groups)
+    groups = firsts if dataset.groups is None else join_groups(firsts, dataset.groups)
+    if groups is None:
+        return []
+    dataset.groups = groups
     return [] if kind == "pictures" else [describe_copies(firsts)]
 
 
