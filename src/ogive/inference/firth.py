@@ -57,9 +57,11 @@ class FirthFit:
     def __init__(self, likelihood: Likelihood) -> None:
         self._likelihood = likelihood
         self._measure = partial(penalised, likelihood)
-        self._origin = self._measure(np.zeros(likelihood.n_parameters))
-        level = 0.0 if likelihood.offset is None else np.median(likelihood.offset)
-        self._climb_from(self._measure(-level * np.eye(likelihood.n_parameters)[0]))
+        self._origin = start = self._measure(np.zeros(likelihood.n_parameters))
+        if likelihood.offset is not None:  # A large one would start every row in saturation.
+            intercept = np.eye(likelihood.n_parameters)[0]
+            start = self._measure(-np.median(likelihood.offset) * intercept)
+        self._climb_from(start)
 
     def profile(self, contrasts: np.ndarray, z: float, progress: Progress) -> np.ndarray:
         """A row per contrast: its test statistic's signed root, and where that root is ∓z.

@@ -121,7 +121,7 @@ def _with_remainders(
     grams = pair_grams(objective, scores, Sampler(np.inf), np.float64)
     measure = partial(_part_mixed_grams, mixtures=mixtures, centre=objective.centre)
     crossed, own = objective.matrix.sweep(measure, objective.targets, scores)[1]
-    # A remainder that lies in rows without weight would leave only rounding to steer by.
+    # A remainder in rows with next to no curvature would leave only rounding to steer by.
     np.einsum("pjj->pj", own)[:] += 1e-24 * np.einsum("pjj->pj", grams) @ mixtures**2
     crossed[:, columns] = own
     grams[:, :, columns], grams[:, columns] = crossed, crossed.mT
